@@ -33,7 +33,7 @@ def command(
     if len(references) < 2:
         raise click.UsageError("Give two or more evaluations, each by its id or name.")
     from relevance_assets.drift import leaderboard
-    from relevance_assets.present.compare import compare
+    from relevance_assets.evaluation.compare import compare
     from relevance_assets.warehouse import evaluations
 
     with shell.project.warehouse.open() as db:

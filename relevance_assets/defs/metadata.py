@@ -17,7 +17,6 @@ from relevance_assets.rubrics import rubric_of
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.text.plain import listed, prose
 from relevance_assets.warehouse import results
-from relevance_assets.warehouse.memory import sparing
 from relevance_assets.warehouse.tables import Column, tables
 from relevance_assets.warehouse.warehouse import column_types
 
@@ -80,7 +79,6 @@ def result(
     )
 
 
-@sparing
 def _of_rows(run: Run, evaluation: Evaluation, name: str) -> Metadata:
     """Numbers from an experiment are left out: the plots would join them to the real ones."""
     own = evaluation.evaluation_id

@@ -18,7 +18,6 @@ from relevance_assets.evaluation.run import Run
 from relevance_assets.ledger.ledger import Ledger
 from relevance_assets.stats.canary import Grades, judge_moved, model_moved
 from relevance_assets.warehouse import evaluations, snapshots
-from relevance_assets.warehouse.memory import sparing
 
 FRESH = timedelta(hours=1)
 
@@ -58,7 +57,6 @@ def _compares(evaluation: Evaluation) -> bool:
     return evaluation.baseline_snapshot_id not in (None, evaluation.snapshot_id)
 
 
-@sparing
 def _prepare(
     run: Run, evaluation: Evaluation, runner: Runner, ledger: Ledger
 ) -> tuple[Evaluation, Loaded | None]:
@@ -90,7 +88,6 @@ def probe(
     """
 
     @cache
-    @sparing
     def earlier() -> Sequence[Case]:
         if baseline is None:
             return []

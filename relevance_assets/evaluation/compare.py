@@ -8,25 +8,21 @@ from relevance_assets.drift.comparison import compared_snapshot
 from relevance_assets.engine.rows import score_rows
 from relevance_assets.evaluation import canary, validation
 from relevance_assets.evaluation.run import Run
+from relevance_assets.present.compare import compare_stored, lacks_grades
+from relevance_assets.present.drift import Drift
 from relevance_assets.project.folder import Project
 from relevance_assets.project.locks import lock_models
 from relevance_assets.project.observer import Observer
 from relevance_assets.rubrics import BUILT_IN, Rubric
-from relevance_assets.warehouse import scores, snapshots
+from relevance_assets.warehouse import snapshots
 
 
-def grade_both(project: Project, before: Evaluation, after: Evaluation, observer: Observer) -> None:
-    """Make sure that the judge of `after` has graded the outputs of `before` too."""
+def compare(project: Project, before: Evaluation, after: Evaluation, observer: Observer) -> Drift:
+    """Where the judges differ, this first has the later one grade the earlier outputs."""
     if lacks_grades(project, before, after):
         with Run(project, after.dataset, "", observer=observer).exclusive() as run:
             _rescore(run, after, compared_snapshot(before, after))
-
-
-def lacks_grades(project: Project, before: Evaluation, after: Evaluation) -> bool:
-    if after.same_judge(before):
-        return False
-    with project.warehouse.open() as db:
-        return not scores.has(db, after.evaluation_id, compared_snapshot(before, after))
+    return compare_stored(project, before, after)
 
 
 def _rescore(run: Run, evaluation: Evaluation, snapshot_id: str) -> None:

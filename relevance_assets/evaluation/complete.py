@@ -15,10 +15,8 @@ from relevance_assets.evaluation.run import Run
 from relevance_assets.warehouse import digests, evaluations
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.digests import Earlier
-from relevance_assets.warehouse.memory import sparing
 
 
-@sparing
 def report_drift(run: Run, evaluation_id: EvaluationId) -> Evaluation:
     project = run.project
     with run.warehouse() as db:

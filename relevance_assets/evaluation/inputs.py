@@ -22,7 +22,6 @@ from relevance_assets.text.plain import count, listed
 from relevance_assets.warehouse import digests, evaluations, items, snapshots
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.digests import Inputs
-from relevance_assets.warehouse.memory import sparing
 
 
 def read_cases(run: Run) -> sources.Loaded:
@@ -103,7 +102,6 @@ def store_dataset(run: Run) -> Evaluation:
     return evaluation
 
 
-@sparing
 def _start(
     run: Run,
     read: sources.Loaded | _Stored,

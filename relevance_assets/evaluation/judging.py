@@ -18,7 +18,6 @@ from relevance_assets.project import runners
 from relevance_assets.project.epochs import lost_models
 from relevance_assets.warehouse import calls, digests, evaluations, scores
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.memory import sparing
 
 Workers = Callable[[Run, Runner, Ledger], Delegate]  # has other processes send the requests
 
@@ -55,7 +54,6 @@ class _Filled(NamedTuple):
     requests: dict[str, Requests]  # by rubric
 
 
-@sparing
 def _prepare(
     run: Run, evaluation: Evaluation, runner: Runner, ledger: Ledger
 ) -> tuple[Plan, reuse.Scores | Loaded]:
@@ -65,7 +63,6 @@ def _prepare(
         return planned, reuse.find(db, run, evaluation, planned, ledger) or planned.load(db)
 
 
-@sparing
 def _store(
     run: Run,
     evaluation: Evaluation,

@@ -14,10 +14,8 @@ from relevance_assets.trust.calibration import store_reports
 from relevance_assets.trust.review_queue import store_queue
 from relevance_assets.warehouse import labels, review_queue
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.memory import sparing
 
 
-@sparing
 def store_labels(run: Run, evaluation_id: EvaluationId) -> Evaluation:
     with run.warehouse() as db:
         evaluation = handover.to_read(db, evaluation_id, "started")
@@ -39,7 +37,6 @@ def take_labels(db: Database, evaluation: Evaluation, rubrics: Collection[Rubric
     )
 
 
-@sparing
 def calibrate(run: Run, evaluation_id: EvaluationId) -> Evaluation:
     with run.warehouse() as db:
         evaluation = handover.to_read(db, evaluation_id, "validated")
@@ -47,7 +44,6 @@ def calibrate(run: Run, evaluation_id: EvaluationId) -> Evaluation:
     return evaluation
 
 
-@sparing
 def build_queue(run: Run, evaluation_id: EvaluationId) -> Evaluation:
     answers = run.project.config.answers
     with run.warehouse() as db:

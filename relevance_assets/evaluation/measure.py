@@ -6,10 +6,8 @@ from relevance_assets.evaluation import handover
 from relevance_assets.evaluation.run import Run
 from relevance_assets.warehouse import diagnoses, digests, means, scores
 from relevance_assets.warehouse.digests import Inputs
-from relevance_assets.warehouse.memory import sparing
 
 
-@sparing
 def measure(run: Run, evaluation_id: EvaluationId) -> Evaluation:
     threshold = run.project.config.answers.threshold
     with run.warehouse() as db:

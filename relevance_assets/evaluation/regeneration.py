@@ -8,12 +8,12 @@ from relevance_assets import sources
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
-from relevance_assets.drift import wording
 from relevance_assets.engine.rows import outcome
 from relevance_assets.engine.runner import Runner
 from relevance_assets.evaluation import handover
 from relevance_assets.evaluation.run import Run
 from relevance_assets.rubrics.builtin.answer import RUBRIC as ANSWER
+from relevance_assets.text.plain import count
 from relevance_assets.warehouse import calls, review_queue, snapshots
 
 
@@ -38,7 +38,7 @@ def regenerate(run: Run, evaluation_id: EvaluationId) -> Evaluation:
         for attempt in range(2, policy.max_regenerations + 2):
             if not cases:
                 break
-            run.observer.notify(f"Asking again for {wording.count(len(cases), 'answer')}.")
+            run.observer.notify(f"Asking again for {count(len(cases), 'answer')}.")
             rows, stopped = _attempt(run, runner, evaluation, cases)
             with run.warehouse() as db:
                 own = {"evaluation_id": evaluation_id, "attempt": attempt}

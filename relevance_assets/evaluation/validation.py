@@ -16,10 +16,8 @@ from relevance_assets.rubrics import rubrics_of
 from relevance_assets.warehouse import digests, items, scores, to_validate
 from relevance_assets.warehouse.database import Database, Row
 from relevance_assets.warehouse.digests import Inputs
-from relevance_assets.warehouse.memory import sparing
 
 
-@sparing
 def check_dataset(run: Run, evaluation: Evaluation) -> list[Check]:
     tables = to_validate.dataset(evaluation.snapshot_id)
     with run.warehouse() as db:
@@ -36,7 +34,6 @@ def check_dataset(run: Run, evaluation: Evaluation) -> list[Check]:
     return checks
 
 
-@sparing
 def check_scores(run: Run, evaluation: Evaluation) -> list[Check]:
     """Today's scores, and those of any earlier outputs that were judged again with them."""
     with run.warehouse() as db:
@@ -50,7 +47,6 @@ def check_scores(run: Run, evaluation: Evaluation) -> list[Check]:
     return checks
 
 
-@sparing
 def accept_scores(run: Run, evaluation_id: EvaluationId) -> Evaluation:
     with run.warehouse() as db:
         evaluation = handover.to_continue(db, run, evaluation_id, "judged")

@@ -5,20 +5,20 @@ from dataclasses import replace
 from relevance_assets.domain.changes import MetricChange
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
-from relevance_assets.drift.comparison import Comparison
+from relevance_assets.drift.comparison import Comparison, compared_snapshot
 from relevance_assets.drift.differences import differences
 from relevance_assets.drift.losses import losses
 from relevance_assets.drift.moved import moved_cases, moved_tags
-from relevance_assets.evaluation.compare import grade_both, lacks_grades
 from relevance_assets.present.drift import Drift
 from relevance_assets.project.folder import Project
-from relevance_assets.project.observer import Observer
+from relevance_assets.warehouse import scores
 
 
-def compare(project: Project, before: Evaluation, after: Evaluation, observer: Observer) -> Drift:
-    """Where the judges differ, this first has the later one grade the earlier outputs."""
-    grade_both(project, before, after, observer)
-    return compare_stored(project, before, after)
+def lacks_grades(project: Project, before: Evaluation, after: Evaluation) -> bool:
+    if after.same_judge(before):
+        return False
+    with project.warehouse.open() as db:
+        return not scores.has(db, after.evaluation_id, compared_snapshot(before, after))
 
 
 def compare_stored(project: Project, before: Evaluation, after: Evaluation) -> Drift:

@@ -22,7 +22,6 @@ from relevance_assets.trust.calibration import Trust, trust
 from relevance_assets.warehouse import evaluations, results, review_queue
 from relevance_assets.warehouse.alerts import Alert
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.memory import sparing
 from relevance_assets.warehouse.results import Failure, Mean, Usage, WorstCase
 
 SHOWN_DETAILS = 3
@@ -124,7 +123,6 @@ class Summary:
         }
 
 
-@sparing
 def summarize(project: Project, evaluation_id: str, drift: Drift | None = None) -> Summary:
     """With `drift`, against that evaluation in place of its own baseline."""
     config = project.config

@@ -12,7 +12,6 @@ from relevance_assets.project.epochs import leave_lost_epochs
 from relevance_assets.project.folder import Project
 from relevance_assets.project.observer import Observer
 from relevance_assets.warehouse import calls
-from relevance_assets.warehouse.memory import sparing
 
 
 def new_runner(
@@ -66,7 +65,6 @@ def publishing(project: Project) -> Iterator[None]:
             project.warehouse.publish()
 
 
-@sparing
 def _copy_calls(project: Project) -> None:
     with project.ledger() as ledger, project.warehouse.open() as db:
         calls.copy_new(db, ledger)

@@ -9,7 +9,6 @@ import duckdb
 
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.memory import limited, sparing
 
 _SIGNS = re.compile("not a valid DuckDB|corrupt|could not read|serializ|replaying WAL", re.I)
 _FILE_FAULTS = (
@@ -21,7 +20,6 @@ _FILE_FAULTS = (
 _HEADERS = 3 * 4096  # bytes before a file's first block
 
 
-@sparing
 def read_whole(db: Database) -> None:
     """Raises if a part of the file is missing or fails its checksum, which only reading shows."""
     tables = db.execute(
@@ -29,8 +27,7 @@ def read_whole(db: Database) -> None:
         WHERE database_name = current_database() AND schema_name = 'internal'"""
     ).fetchall()
     if reads := [f"SELECT max(hash(*COLUMNS(*))) FROM internal.{name}" for (name,) in tables]:
-        with limited(db):
-            db.execute(" UNION ALL ".join(reads)).fetchall()
+        db.execute(" UNION ALL ".join(reads)).fetchall()
 
 
 def check_length(db: Database, path: Path) -> None:

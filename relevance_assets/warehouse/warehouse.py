@@ -22,7 +22,7 @@ from filelock import FileLock
 
 from relevance_assets.domain.cases import digest
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.warehouse import copies, damage, memory, transfer
+from relevance_assets.warehouse import copies, damage, transfer
 from relevance_assets.warehouse.copies import log_of
 from relevance_assets.warehouse.database import Database, connect, opened, opened_apart
 from relevance_assets.warehouse.keeping import Keeper
@@ -65,8 +65,7 @@ class Warehouse:
             db.changes.clear()  # a migration's, after which a copy is made whole in any case
             _OPEN[own] = db
             try:
-                with memory.limited(db):
-                    yield db
+                yield db
             finally:
                 del _OPEN[own]
             db.commit()

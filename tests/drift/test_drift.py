@@ -1,6 +1,6 @@
 import pytest
 
-from relevance_assets.present.compare import compare
+from relevance_assets.evaluation.compare import compare
 from relevance_assets.project.observer import Observer
 from tests.support.project import case
 

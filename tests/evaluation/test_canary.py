@@ -6,7 +6,7 @@ from relevance_assets.domain.calls import BudgetSpent
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.drift import gate
 from relevance_assets.evaluation import canary
-from relevance_assets.present.compare import compare
+from relevance_assets.evaluation.compare import compare
 from relevance_assets.project.observer import Observer
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.project import case

@@ -10,7 +10,6 @@ from relevance_assets.present.report import gather
 from relevance_assets.project.folder import Project
 from relevance_assets.project.reports import latest_report_path, report_path
 from relevance_assets.warehouse import evaluations, results
-from relevance_assets.warehouse.memory import sparing
 from relevance_assets.web.report import overviews, render
 
 REPORT = FileKind(
@@ -45,7 +44,6 @@ def write_page(page: Page, path: Path) -> Path:
     return _write(render(page), path)
 
 
-@sparing
 def _own_report(project: Project, evaluation: Evaluation) -> str:
     """Also keeps its overview for the app."""
     stamp = overviews.stamp(project, evaluation)
