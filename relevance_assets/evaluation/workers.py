@@ -96,7 +96,7 @@ def _fan_out(
     with Round.open(ledger, terms.model_dump_json(), before) as work:
         # By key, so that an item which cases share falls to one shard.
         shards = work.put((int(order[0].key, 16) % count, order) for order in orders)
-        run.observer.notify(f"Handing {count(len(shards), 'shard')} to the workers.")
+        run.observer.notify(f"Handing {plain.count(len(shards), 'shard')} to the workers.")
         _follow(runner, work, _in_background(partial(launch, work.id, shards)), done)
         dollars, requests = work.spent()
     counter.adjust(max(0, dollars - before[0]), max(0, requests - before[1]))
