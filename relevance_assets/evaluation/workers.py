@@ -25,6 +25,7 @@ from relevance_assets.evaluation.run import Run
 from relevance_assets.ledger.ledger import Ledger
 from relevance_assets.ledger.rounds import Round
 from relevance_assets.project.folder import Project
+from relevance_assets.text import plain
 
 TICK = 1.0  # seconds between two reports, or two looks at them
 PATIENCE = 60  # seconds with no report, before the run says so
