@@ -8,7 +8,7 @@ import dagster as dg
 
 from relevance_assets.defs.resources import as_dagster_failure
 from relevance_assets.domain.evaluations import EvaluationId
-from relevance_assets.evaluation.handover import refusal
+from relevance_assets.evaluation.handover import Refusal
 
 KEY = "evaluation_id_io_manager"  # our own, so that a team's default IO manager stays theirs
 EVALUATION_ID = "evaluation_id"
@@ -26,7 +26,7 @@ class EvaluationIds(dg.IOManager):
         found = self._materialization(key)
         if found is None or EVALUATION_ID not in found.metadata:
             with as_dagster_failure():
-                raise refusal(
+                raise Refusal(
                     f"{key.to_user_string()} has not been materialized yet.", key.path[-1]
                 )
         return str(found.metadata[EVALUATION_ID].value)

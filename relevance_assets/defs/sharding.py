@@ -20,8 +20,7 @@ from relevance_assets.defs.instance import home, name_storage, open_instance
 from relevance_assets.defs.resources import DATASET, as_dagster_failure
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.evaluation import workers
-from relevance_assets.evaluation.judging import Workers
-from relevance_assets.evaluation.run import Run
+from relevance_assets.evaluation.run import Run, Workers
 from relevance_assets.project.folder import Project
 
 QUEUE = "relevance"

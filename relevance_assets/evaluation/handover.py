@@ -4,12 +4,12 @@ In a partial run, the parent's evaluation comes from an earlier run. Going on wi
 only while it is unfinished, and while its cases and its judge are still those of the project.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.domain.evaluations import Evaluation, EvaluationId, Stage
+from relevance_assets.domain.evaluations import STAGES, Evaluation, EvaluationId, Stage
 from relevance_assets.evaluation.run import Run
 from relevance_assets.project.watching import files_digest
 from relevance_assets.text.plain import listed
@@ -17,14 +17,18 @@ from relevance_assets.warehouse import evaluations
 from relevance_assets.warehouse.database import Database
 
 DATASET, JUDGE = "golden_dataset", "judge_version"
-# The asset that brings an evaluation to each stage, in order.
-_ASSET_OF: dict[Stage, str] = {
-    "probed": "judge_canary",
-    "judged": "judge_scores",
-    "validated": "validated_scores",
-    "measured": "case_metrics",
-    "complete": "drift_reports",
-}
+
+
+class Refusal(RelevanceError):
+    """A step can't go on until the run has these `steps` too, and those that reach `stages`."""
+
+    def __init__(self, problem: str, *steps: str, stages: Collection[Stage] = ()) -> None:
+        advice = f" Run again with {listed(steps)} in the selection." if steps else ""
+        super().__init__(problem + advice)
+        self.problem, self.steps, self.stages = problem, steps, stages
+
+
+refusal = Refusal
 
 
 def to_read(db: Database, evaluation_id: EvaluationId, stage: Stage) -> Evaluation:
@@ -32,28 +36,26 @@ def to_read(db: Database, evaluation_id: EvaluationId, stage: Stage) -> Evaluati
     evaluation = evaluations.stored(db, evaluation_id)
     if evaluation is None:
         problem = f"Evaluation {evaluation_id} is no longer in the warehouse."
-        raise refusal(problem, DATASET, JUDGE, *assets_up_to(stage))
-    if not evaluation.has_reached(stage):
-        lacking = [asset for at, asset in _ASSET_OF.items() if not evaluation.has_reached(at)]
-        problem = f"Evaluation {evaluation_id} has not been {stage} yet."
-        raise refusal(problem, *(asset for asset in lacking if asset in assets_up_to(stage)))
+        raise Refusal(problem, DATASET, JUDGE, stages=_up_to(stage))
+    if lacking := [at for at in _up_to(stage) if not evaluation.has_reached(at)]:
+        raise Refusal(f"Evaluation {evaluation_id} has not been {stage} yet.", stages=lacking)
     return evaluation
 
 
 def to_continue(db: Database, run: Run, evaluation_id: EvaluationId, stage: Stage) -> Evaluation:
     """For a step that adds to an evaluation which has reached `stage`."""
-    evaluation = to_read(db, evaluation_id, stage)
+    evaluation, stages = to_read(db, evaluation_id, stage), _up_to(stage)
     if evaluation.stage == "complete":
         problem = f"Evaluation {evaluation.title} is complete, and so never changes."
-        raise refusal(problem, DATASET, JUDGE, *assets_up_to(stage))
+        raise Refusal(problem, DATASET, JUDGE, stages=stages)
     if evaluation.run_id == run.run_id:
         return evaluation
-    require_same_dataset(run, evaluation, *assets_up_to(stage))
-    require_same_judge(run, evaluation, *assets_up_to(stage))
+    require_same_dataset(run, evaluation, stages)
+    require_same_judge(run, evaluation, stages)
     last = evaluations.latest(db, run.dataset)
     if last and last.created_at > evaluation.created_at:
         problem = f"Evaluation {evaluation.title} was left unfinished, and {last.title} is newer."
-        raise refusal(problem, DATASET, JUDGE, *assets_up_to(stage))
+        raise Refusal(problem, DATASET, JUDGE, stages=stages)
     return adopted(run, evaluation)
 
 
@@ -76,26 +78,21 @@ def advance(db: Database, evaluation: Evaluation, stage: Stage, **changes: Any) 
     return evaluations.save(db, replace(evaluation, stage=stage, **changes))
 
 
-def require_same_dataset(run: Run, evaluation: Evaluation, *between: str) -> None:
-    """`between`: the assets that would have to follow golden_dataset."""
+def require_same_dataset(run: Run, evaluation: Evaluation, stages: Collection[Stage] = ()) -> None:
+    """`stages`: those that a new evaluation would have to reach first."""
     outputs = run.outputs_from
     if (outputs, run.options.limit) != (evaluation.outputs_from, evaluation.sample_size):
         problem = f"{DATASET} was last read with other outputs or another limit than this run's."
-        raise refusal(problem, DATASET, *between)
+        raise Refusal(problem, DATASET, stages=stages)
     if not outputs and evaluation.files_digest != files_digest(run.project, run.dataset):
-        raise refusal(f"The dataset has changed since {DATASET} read it.", DATASET, *between)
+        raise Refusal(f"The dataset has changed since {DATASET} read it.", DATASET, stages=stages)
 
 
-def require_same_judge(run: Run, evaluation: Evaluation, *between: str) -> None:
+def require_same_judge(run: Run, evaluation: Evaluation, stages: Collection[Stage] = ()) -> None:
     before, today = evaluation.version, run.judge_version()
     if before.fingerprint != today.fingerprint or today.changes(before):
-        raise refusal(f"The judge has changed since {JUDGE} recorded it.", JUDGE, *between)
+        raise Refusal(f"The judge has changed since {JUDGE} recorded it.", JUDGE, stages=stages)
 
 
-def assets_up_to(stage: Stage) -> Sequence[str]:
-    stages = list(_ASSET_OF)
-    return list(_ASSET_OF.values())[: stages.index(stage) + 1] if stage in stages else []
-
-
-def refusal(problem: str, *assets: str) -> RelevanceError:
-    return RelevanceError(f"{problem} Run again with {listed(assets)} in the selection.")
+def _up_to(stage: Stage) -> tuple[Stage, ...]:
+    return STAGES[: STAGES.index(stage) + 1]

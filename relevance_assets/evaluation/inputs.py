@@ -205,7 +205,7 @@ def _with_earlier_cases(run: Run, earlier: Evaluation) -> Evaluation:
         return handover.adopted(run, earlier)
     if run.options.outputs or run.source.has_system:
         problem = f"Your system's outputs may have changed since {handover.DATASET} read them."
-        raise handover.refusal(problem, handover.DATASET)
+        raise handover.Refusal(problem, handover.DATASET)
     with run.warehouse() as db:
         return replace(
             _own_evaluation(db, run),

@@ -1,7 +1,7 @@
 """The judging step: grade what the plan names, and stage the scores for validation."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.engine.plan import Judged
 from relevance_assets.engine.plan import Plan as Requests
 from relevance_assets.engine.rows import score_rows
-from relevance_assets.engine.runner import Delegate, Runner
+from relevance_assets.engine.runner import Runner
 from relevance_assets.evaluation import handover, reuse
 from relevance_assets.evaluation.plan import Loaded, Plan, plan
 from relevance_assets.evaluation.run import Run
@@ -19,15 +19,8 @@ from relevance_assets.project.epochs import lost_models
 from relevance_assets.warehouse import calls, digests, evaluations, scores
 from relevance_assets.warehouse.database import Database
 
-Workers = Callable[[Run, Runner, Ledger], Delegate]  # has other processes send the requests
 
-
-def judge(
-    run: Run,
-    evaluation_id: EvaluationId,
-    *inputs: EvaluationId,
-    workers: Workers | None = None,
-) -> Evaluation:
+def judge(run: Run, evaluation_id: EvaluationId, *inputs: EvaluationId) -> Evaluation:
     """`inputs`: what golden_dataset and judge_version hand on, which the canary must have seen."""
     with run.warehouse() as db:
         evaluation = handover.to_continue(db, run, evaluation_id, "probed")
@@ -35,7 +28,7 @@ def judge(
             if handover.to_read(db, other, "started").created_at > evaluation.created_at:
                 _require_same_inputs(evaluation, evaluations.get(db, other))
     with run.judging(evaluation) as (runner, ledger):
-        runner.delegate = workers(run, runner, ledger) if workers else None
+        runner.delegate = run.workers(run, runner, ledger) if run.workers else None
         runner.recover()
         # A reply may show a new model, and then earlier outputs need grading by that one too.
         while True:
@@ -129,4 +122,4 @@ def _require_same_inputs(evaluation: Evaluation, newer: Evaluation) -> None:
     same_cases = newer.snapshot_id in (None, evaluation.snapshot_id)
     if not same_cases or newer.judge not in (None, evaluation.judge):
         problem = "The cases or the judge are newer than the canary's check of them."
-        raise handover.refusal(problem, "judge_canary")
+        raise handover.Refusal(problem, "judge_canary")

@@ -1,6 +1,6 @@
 """What a run was asked to do. It holds no results: steps pass those through the warehouse."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,12 +11,14 @@ from pydantic import BaseModel, Field
 from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.versions import JudgeVersion
-from relevance_assets.engine.runner import Runner
+from relevance_assets.engine.runner import Delegate, Runner
 from relevance_assets.ledger.ledger import Ledger
 from relevance_assets.project import locks, runners, system_log
 from relevance_assets.project.folder import Project
 from relevance_assets.project.observer import Observer
 from relevance_assets.warehouse.database import Database
+
+Workers = Callable[["Run", Runner, Ledger], Delegate]  # has other processes send the requests
 
 
 class Options(BaseModel):
@@ -58,6 +60,7 @@ class Run:
     observer: Observer = field(default_factory=Observer)
     reason: str | None = None
     unattended: bool = False  # started by a sensor or a schedule
+    workers: Workers | None = None  # for the judging step
 
     @property
     def source(self) -> DatasetConfig:

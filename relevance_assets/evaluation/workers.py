@@ -20,8 +20,7 @@ from relevance_assets.engine.attempts import Outcome
 from relevance_assets.engine.openai.endpoint import address
 from relevance_assets.engine.openai.responses import Fault
 from relevance_assets.engine.runner import Runner, Settled
-from relevance_assets.evaluation.judging import Workers
-from relevance_assets.evaluation.run import Run
+from relevance_assets.evaluation.run import Run, Workers
 from relevance_assets.ledger.ledger import Ledger
 from relevance_assets.ledger.rounds import Round
 from relevance_assets.project.folder import Project

@@ -28,6 +28,7 @@ def original(tmp_path_factory):
     with ScriptedEndpoint() as endpoint:
         made = Workspace(tmp_path_factory.mktemp("original"), endpoint)
         made.write(cases())
+        made.whole = True
         made.cli("run")
         yield made
 
@@ -68,6 +69,7 @@ def test_a_repeat_gives_the_same_rows_without_reading_judging_or_validating(agai
     ((first,),) = again.sql("SELECT evaluation_id FROM evaluations")
     before = {table: rows(again, table, first) for table in (*RESULTS, "judge_scores")}
     os.utime(again.root / "golden.jsonl", (0, 0))
+    again.whole = True
     repeat = again.cli("run", "--json")["evaluation_id"]
     assert done <= {"measure"}  # for the report's preview of the gate
     assert {table: rows(again, table, repeat) for table in before} == before

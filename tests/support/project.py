@@ -1,37 +1,30 @@
 """A project in a temporary folder, judged by the scripted endpoint."""
 
 import json
+import os
 import shutil
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from unittest.mock import patch
 
 import duckdb
 import tomlkit
 from click.testing import CliRunner
 
+from relevance_assets import quality
 from relevance_assets.cli import main
-from relevance_assets.evaluation import (
-    canary,
-    complete,
-    handover,
-    inputs,
-    judging,
-    labels,
-    validation,
-)
-from relevance_assets.evaluation.measure import measure
-from relevance_assets.evaluation.regeneration import regenerate
 from relevance_assets.evaluation.run import Options, Run
+from relevance_assets.evaluation.steps import STEPS, run_steps
 from relevance_assets.present.summary import summarize
 from relevance_assets.project.folder import Project
+from relevance_assets.quality.checks import DATASET_SUITES, SCORES_SUITES, passed
 
-LATER_STEPS = (
-    validation.accept_scores,
-    measure,
-    labels.calibrate,
-    labels.build_queue,
-    regenerate,
-    complete.report_drift,
+ALL_BUT_THE_REPORT = [step.name for step in STEPS if step.name != "report"]
+# Their commands run through Dagster, whatever `Workspace.whole` says.
+_WHOLE_FILES = (
+    "tests/project/test_damage.py",
+    "tests/project/test_secrets.py",
+    "tests/sources/test_secrets.py",
 )
 _STARTS = {}  # what `Workspace.start_with` has made in this process
 
@@ -44,14 +37,33 @@ def case(name, answer, *passages, version="", **more):
     return found | ({"answer": f"{name}{version} [[answer {answer}]]"} if answer else {}) | more
 
 
-def ready_to_judge(run):
-    """The steps before judging. Returns the evaluation's id."""
-    cases, judge = inputs.store_dataset(run).evaluation_id, inputs.store_judge(run).evaluation_id
-    labels.store_labels(run, cases)
-    return canary.check_judge(run, cases, judge).evaluation_id
+def without_suites():
+    """Great Expectations takes most of a small run. With this, every row passes."""
+    return patch.multiple(
+        quality,
+        validate_dataset=lambda *_: passed(DATASET_SUITES),
+        validate_scores=lambda *_: passed(SCORES_SUITES),
+    )
+
+
+def without_dagster():
+    """Commands and the Python API then take the same steps with the plain runner."""
+    return patch("relevance_assets.defs.execution.execute", _execute)
+
+
+def _execute(project, dataset, options, observer, reason):
+    with Run(project, dataset, uuid.uuid4().hex, options, observer, reason).exclusive() as run:
+        return run_steps(run).evaluation_id
 
 
 class Workspace:
+    """Runs go through the product's own steps, but without Dagster and the suites.
+
+    Set `whole = True` where either is the point: `cli` then has both, and `evaluate` the suites.
+    """
+
+    whole = False
+
     def __init__(self, root, endpoint, originals=None):
         self.root, self.endpoint, self._originals = root, endpoint, originals
         self.config = {
@@ -78,9 +90,14 @@ class Workspace:
     def cli(self, *arguments, status=0):
         """The real command, in this process. With --json, returns what it printed, parsed."""
         given = ["--project", str(self.root), *map(str, arguments)]
-        result = CliRunner().invoke(main, given, catch_exceptions=False)
+        dagster = self.whole or os.getenv("PYTEST_CURRENT_TEST", "").startswith(_WHOLE_FILES)
+        with self._suites(), nullcontext() if dagster else without_dagster():
+            result = CliRunner().invoke(main, given, catch_exceptions=False)
         assert result.exit_code == status, result.output
         return json.loads(result.stdout) if "--json" in given else result
+
+    def _suites(self):
+        return nullcontext() if self.whole else without_suites()
 
     @contextmanager
     def run(self, **options):
@@ -88,15 +105,11 @@ class Workspace:
             yield run
 
     def evaluate(self, cases=None, **options):
-        """The assets' steps without Dagster and the suites, which take most of a small run."""
+        """Every step but the report. Returns the evaluation's summary."""
         if cases is not None:
             self.write(cases)
-        with self.run(**options) as run:
-            made = judging.judge(run, ready_to_judge(run))
-            with run.warehouse() as db:
-                handover.advance(db, made, "checked")
-            for step in LATER_STEPS:
-                step(run, made.evaluation_id)
+        with self._suites(), self.run(**options) as run:
+            made = run_steps(run, ALL_BUT_THE_REPORT)
         return summarize(self.project, made.evaluation_id)
 
     def start_with(self, cases, **options):

@@ -14,15 +14,16 @@ import pytest
 
 from relevance_assets.domain.calls import BudgetSpent
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.evaluation import judging
+from relevance_assets.evaluation.steps import run_steps
 from relevance_assets.evaluation.workers import through, work_on
 from relevance_assets.project.folder import Project
 from tests.support.marked_cases import synthetic
-from tests.support.project import Workspace, case, ready_to_judge
+from tests.support.project import Workspace, case
 from tests.support.servers import PASSWORD, free_port, postgres, redis_url, until  # noqa: F401
 
 pytestmark = pytest.mark.system
 RELEVANCE = Path(sys.executable).with_name("relevance")
+UP_TO_JUDGING = ("golden_dataset", "judge_version", "labels", "judge_canary", "judge_scores")
 TABLE = """SELECT case_id, rubric, passage_id, status, score, rationale, failure, request_key
     FROM validated_scores ORDER BY ALL"""
 
@@ -37,6 +38,7 @@ def database(postgres, monkeypatch):  # noqa: F811
 def sharded(workspace, database):
     workspace.configure(judge={"concurrency": 4}, workers={"shards": 4})
     workspace.write(synthetic(10))
+    workspace.whole = True
     return workspace
 
 
@@ -138,7 +140,7 @@ def judge(workspace, worker=None, deliveries=1):
                 list(pool.map(lambda n: work_on(project, round_id, n), numbers))
 
     with workspace.run() as run:
-        return judging.judge(run, ready_to_judge(run), workers=through(launch))
+        return run_steps(replace(run, workers=through(launch)), UP_TO_JUDGING)
 
 
 def test_a_worker_grades_by_a_rubric_whose_file_it_lacks(sharded, endpoint, tmp_path):
@@ -206,7 +208,7 @@ def test_the_shards_of_a_run_that_has_ended_send_nothing(sharded, endpoint):
         raise RelevanceError("Ended.")
 
     with pytest.raises(RelevanceError), sharded.run() as run:
-        judging.judge(run, ready_to_judge(run), workers=through(launch))
+        run_steps(replace(run, workers=through(launch)), UP_TO_JUDGING)
     work_on(sharded.project, *left[0])
     assert endpoint.stats["requests"] == 0
 

@@ -43,6 +43,7 @@ def test_a_killed_or_interrupted_run_costs_only_what_was_in_flight_and_blocks_no
         run.communicate()
         assert run.returncode == status
     assert workspace.cli("sql", "FROM validated_scores", "--json")["rows"] == []
+    workspace.whole = True
     workspace.cli("run")
     assert set(workspace.sql("SELECT case_id, passage_id, score FROM validated_scores")) == grades(
         cases
