@@ -10,8 +10,8 @@ import click
 
 from relevance_assets.cli import main
 from relevance_assets.config import Config
+from relevance_assets.warehouse.schema import column_types
 from relevance_assets.warehouse.tables import tables
-from relevance_assets.warehouse.warehouse import column_types
 
 REFERENCE = Path(__file__).parent / "reference"
 MARK = "<!-- The rest of this page is written by docs/generate.py. -->"

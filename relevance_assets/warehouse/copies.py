@@ -1,27 +1,34 @@
 """The published copy: what analysts open, and what a lost warehouse is restored from.
 
 Each copy has a folder of its own under `published/`, and a link leads to the last. That copy is
-given up only once its successor holds all of its labels and pins, and all that came into the
-successor has been read. A small warehouse is copied whole; for a large one, see `spares.py`.
+given up only once its successor has been read whole, and holds all of its labels and pins.
 """
 
+import filecmp
 import logging
 import os
 import secrets
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 import duckdb
 
 from relevance_assets.domain.evaluations import new_id
-from relevance_assets.warehouse import damage, spares
-from relevance_assets.warehouse.database import Database, opened
-from relevance_assets.warehouse.old_clients import pad_nested_columns, unpad_nested_columns
+from relevance_assets.warehouse import damage, padded_copies
+from relevance_assets.warehouse.database import Database, log_of, opened
 
 # What people made, which no command deletes and no run could make again.
 _IRREPLACEABLE = {"labels": "label_id", "baselines": "dataset, evaluation_id, pinned_at"}
 _log = logging.getLogger(__name__)
+
+
+def is_up_to_date(source: Path, link: Path) -> bool:
+    """Whether analysts have these very bytes. A change shows in the header, so a no is quick."""
+    if not link.is_symlink() or not link.exists():
+        return False
+    was_written_to = log_of(link.resolve()).exists()
+    filecmp.clear_cache()  # it trusts a file's size and time
+    return not was_written_to and filecmp.cmp(source, link, shallow=False)
 
 
 def publish(source: Path, link: Path) -> None:
@@ -30,45 +37,24 @@ def publish(source: Path, link: Path) -> None:
     folder = copies / secrets.token_hex(8)
     folder.mkdir(parents=True)
     draft, copy, new_link = folder / "draft", folder / link.name, folder / "link"
-    is_large = source.stat().st_size >= spares.SMALLEST
     try:
-        caught_up = is_large and spares.caught_up(source, copies, draft)
-        if not caught_up:
-            shutil.copyfile(source, draft)
-        with opened(draft) as db:
-            if not caught_up:
-                damage.read_whole(db)
-                pad_nested_columns(db, empty_too=is_large)
-            has_lost = last is not None and _lacks_part_of(db, last, folder / "other")
+        shutil.copyfile(source, draft)
+        with opened(draft, read_only=True) as db:
+            damage.read_whole(db)
+            has_lost = last is not None and _lacks_part_of(db, last, scratch=folder / "other")
         with draft.open("rb") as file:
             os.fsync(file.fileno())
         draft.rename(copy)
-        spares.seal(copy)
         new_link.symlink_to(copy.relative_to(link.parent))
         if last and has_lost:
-            kept = _new_folder(link.parent) / link.name
-            shutil.copyfile(last, kept)
-            _log.warning(
-                "The warehouse lacks labels or baselines that its last published copy had, so "
-                "that copy is kept as %s. To go back to it, copy it over %s, and move %s away.",
-                *(kept, link, source),
-            )
+            _keep_aside(last, link, source)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
     new_link.replace(link)
-    if caught_up and last and last.is_relative_to(copies.resolve()):
-        spares.keep(last, copies, move=True)
     for other in copies.iterdir():
-        if other != folder and not (caught_up and other.name == spares.FOLDER):
+        if other != folder:
             shutil.rmtree(other, ignore_errors=True)
-    if is_large and not caught_up:
-        with suppress(OSError):  # on a full disk, the next copy is made whole again
-            spares.keep(copy, copies, move=False)
-
-
-def drop_spare(link: Path) -> None:
-    shutil.rmtree(link.with_name("published") / spares.FOLDER, ignore_errors=True)
 
 
 def latest(link: Path) -> Path | None:
@@ -88,15 +74,10 @@ def restore(copy: Path, target: Path) -> None:
             shutil.copyfile(copy, target)
             with opened(target) as db:
                 damage.read_whole(db)
-                unpad_nested_columns(db)
+                padded_copies.unpad(db)
     except BaseException:
         target.unlink(missing_ok=True)
         raise
-
-
-def log_of(path: Path) -> Path:
-    """Where DuckDB keeps the changes that it has not yet folded into a file."""
-    return path.with_name(f"{path.name}.wal")
 
 
 def set_aside(state: Path, *paths: Path) -> None:
@@ -105,6 +86,18 @@ def set_aside(state: Path, *paths: Path) -> None:
         folder = _new_folder(state)
         for path in found:
             path.rename(folder / path.name)
+
+
+def _keep_aside(last: Path, link: Path, source: Path) -> None:
+    kept = _new_folder(link.parent) / link.name
+    shutil.copyfile(last, kept)
+    _log.warning(
+        "The warehouse lacks labels or baselines that its last published copy had, so "
+        "that copy is kept as %s. To go back to it, copy it over %s, and move %s away.",
+        kept,
+        link,
+        source,
+    )
 
 
 def _new_folder(state: Path) -> Path:

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,6 @@ from typing import Any
 import duckdb
 import pandas as pd
 import pyarrow as pa
-
-from relevance_assets.warehouse import journal
 
 Row = Mapping[str, Any]
 BATCH_ROWS = 10_000
@@ -25,6 +23,11 @@ THREADS = 2  # each takes memory of its own, and few of our queries gain from mo
 
 def connect(path: Path | str, **settings: Any) -> duckdb.DuckDBPyConnection:
     return duckdb.connect(path, config={"autoinstall_known_extensions": False} | settings)
+
+
+def log_of(path: Path) -> Path:
+    """Where DuckDB keeps the changes that it has not yet folded into a file."""
+    return path.with_name(f"{path.name}.wal")
 
 
 @cache
@@ -40,21 +43,22 @@ def _new_engine() -> duckdb.DuckDBPyConnection:
         threads=THREADS,
         write_buffer_row_group_count=1,
         temp_directory=str(spill),
-        storage_compatibility_version="v1.0.0",  # so that any client from 1.0 on opens our files
+        storage_compatibility_version="v1.0.0",  # the format that DuckDB 1.1 reads
     )
 
 
 @contextmanager
-def opened(path: Path | str) -> Iterator["Database"]:
+def opened(path: Path | str, *, read_only: bool = False) -> Iterator["Database"]:
     """The file, created if need be. What is not committed at the end is rolled back."""
-    db = Database(_engine().cursor())
+    engine = _engine()  # once: threads that start together may each be given another
+    db = Database(engine.cursor())
     try:
         db.execute("SET enable_progress_bar = false")
-        db.execute(f"USE {db.attach(path)}")
+        db.execute(f"USE {db.attach(path, read_only=read_only)}")
         yield db
     finally:
         db.connection.close()
-        with _engine().cursor() as other:
+        with engine.cursor() as other:
             for name in db.attached:
                 other.execute(f"DETACH {name}")
 
@@ -75,7 +79,6 @@ class Database:
 
     connection: duckdb.DuckDBPyConnection
     attached: list[str] = field(default_factory=list)
-    changes: journal.Changes = field(default_factory=journal.Changes)  # not yet in the journal
 
     def attach(self, path: Path | str, *, read_only: bool = False) -> str:
         """Returns the file's name in SQL."""
@@ -86,32 +89,9 @@ class Database:
         return name
 
     def execute(self, sql: str, **values: Any) -> duckdb.DuckDBPyConnection:
-        return self._noted(sql, self.connection.execute(sql, values or None))
+        return self.connection.execute(_parsed(sql), values or None)
 
-    def amend(self, sql: str, **values: Any) -> None:
-        """A DELETE or an UPDATE that touches only rows whose evaluation_id is `$id`."""
-        ((table, _),) = journal.writes(sql)
-        if self.connection.execute(sql, values).fetchall() != [(0,)]:
-            self.changes.amended.add((table, values["id"]))
-
-    def commit(self) -> None:
-        """With the journal's entries for what the transaction wrote."""
-        if entries := self.changes.entries():
-            self.connection.execute(
-                f"INSERT INTO internal.{journal.TABLE} VALUES "
-                + ", ".join("(?, ?, ?, ?)" for _ in entries),
-                [value for entry in entries for value in (secrets.token_hex(8), *entry)],
-            )
-        self.connection.commit()
-        self.changes.clear()
-
-    def _noted(self, sql: str, result: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
-        match journal.writes(sql):
-            case [(table, True)] if ";" not in sql:
-                self.changes.added[table] += result.fetchall()[0][0]
-            case written:
-                self.changes.rewritten.update(table for table, _ in written)
-        return result
+    amend = execute
 
     @contextmanager
     def rolled_back(self) -> Iterator[None]:
@@ -120,7 +100,6 @@ class Database:
             yield
         finally:
             self.connection.rollback()
-            self.changes.clear()
             self.connection.begin()
 
     def frame(self, sql: str, **values: Any) -> pd.DataFrame:
@@ -147,11 +126,11 @@ class Database:
         for batch in [rows] if isinstance(rows, pd.DataFrame) else self._batches(table, rows):
             if len(batch):
                 # DuckDB finds `batch` by its name here. Registered, it would live until the commit.
-                self._noted(sql, self.connection.execute(sql))
+                self.connection.execute(_parsed(sql))
 
     def replace(self, table: str, evaluation_id: str, rows: Iterable[Row] | pd.DataFrame) -> None:
         """Make these an evaluation's only rows in a private table."""
-        self.amend(f"DELETE FROM internal.{table} WHERE evaluation_id = $id", id=evaluation_id)
+        self.execute(f"DELETE FROM internal.{table} WHERE evaluation_id = $id", id=evaluation_id)
         if isinstance(rows, pd.DataFrame):
             self.insert(table, rows.assign(evaluation_id=evaluation_id))
         else:
@@ -163,6 +142,16 @@ class Database:
             if empty is None:
                 empty = self.connection.sql(f"FROM internal.{table} LIMIT 0").to_arrow_table()
             yield pa.Table.from_pylist(batch, empty.schema)
+
+
+@lru_cache(maxsize=512)
+def _parsed(sql: str) -> duckdb.Statement | str:
+    """A statement that is handed over parsed runs a fifth faster. A script stays as it is."""
+    if ";" in sql:
+        return sql
+    with _engine().cursor() as parser:
+        statements = parser.extract_statements(sql)
+    return statements[0] if len(statements) == 1 else sql
 
 
 def _next_batch(rows: Iterator[Row]) -> list[Row]:

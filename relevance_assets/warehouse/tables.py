@@ -20,7 +20,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class PublicTable:
     name: str
     description: str
     columns: tuple[Column, ...]
@@ -37,16 +37,19 @@ class Table:
         return "\n".join([f"CREATE OR REPLACE VIEW {self.name} AS {self.query};", *statements])
 
 
+Table = PublicTable
+
+
 @cache
-def tables() -> dict[str, Table]:
+def tables() -> dict[str, PublicTable]:
     files = sorted((Path(__file__).parent / "views").glob("*.sql"))
     return {file.stem: _parse(file.stem, file.read_text(encoding="utf-8")) for file in files}
 
 
-def _parse(name: str, text: str) -> Table:
+def _parse(name: str, text: str) -> PublicTable:
     head, select, body = text.partition("SELECT")
     columns = tuple(
         Column(column, description, tuple(re.findall(r"(\w+)\.(\w+)", sources)))
         for column, description, sources in _COLUMN.findall(body)
     )
-    return Table(name, " ".join(head.replace("--", "").split()), columns, select + body)
+    return PublicTable(name, " ".join(head.replace("--", "").split()), columns, select + body)

@@ -11,9 +11,7 @@ LABELLED = [case(f"q{n}", grade, answer_label=grade) for n, grade in enumerate(G
 
 
 def counts(workspace):
-    listed = """SELECT table_name FROM information_schema.tables
-        WHERE table_schema = 'internal' AND table_name NOT LIKE '%_padded'
-            AND table_name != 'journal'"""
+    listed = "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'internal'"
     return {
         t: workspace.sql(f"SELECT count(*) FROM internal.{t}")[0][0]
         for (t,) in workspace.sql(listed)

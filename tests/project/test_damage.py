@@ -135,8 +135,11 @@ def test_a_spoiled_block_is_never_published_over_the_intact_copy(tmp_path):
     store.publish()
     with store.open() as db:
         block = db.value("SELECT max(block_id) FROM pragma_storage_info('internal.texts')")
+        size = db.value(
+            "SELECT block_size FROM pragma_database_size() WHERE database_name = current_database()"
+        )
     with store.path.open("r+b") as file:
-        file.seek(3 * 4096 + block * 2**18 + 100)
+        file.seek(3 * 4096 + block * size + 100)
         file.write(b"spoiled")
     intact = store.published.read_bytes()
     with pytest.raises(RelevanceError, match="is damaged"):

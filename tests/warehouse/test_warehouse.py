@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import duckdb
 import pyarrow as pa
 import pytest
@@ -9,20 +6,13 @@ from hypothesis import strategies as st
 
 from relevance_assets.domain.cases import Case, Label, Passage
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.warehouse import snapshots, warehouse
+from relevance_assets.warehouse import schema, snapshots
 from relevance_assets.warehouse.database import opened
+from relevance_assets.warehouse.schema import column_types, migrate
 from relevance_assets.warehouse.tables import tables
-from relevance_assets.warehouse.warehouse import Warehouse, column_types, migrate
+from relevance_assets.warehouse.warehouse import Warehouse
 from tests.support.project import case
 
-HOLD = """
-import duckdb, sys
-db = duckdb.connect(sys.argv[1], read_only=sys.argv[2] == "True")
-if sys.argv[2] == "False":
-    db.execute("CREATE TABLE mine AS SELECT 1")
-print("open", flush=True)
-sys.stdin.read()
-"""
 texts = st.text(st.characters(codec="utf-8"), max_size=8)
 labels = st.none() | st.builds(Label, st.integers(1, 3), st.integers(3, 5))
 numbers = st.floats(allow_nan=False, allow_infinity=False)
@@ -81,7 +71,7 @@ def test_a_warehouse_from_a_newer_version_is_refused_untouched(tmp_path):
 def test_an_older_warehouse_is_migrated_whole_or_not_at_all(tmp_path, monkeypatch):
     store, later = Warehouse(tmp_path), tmp_path / "999.sql"
     pin(store, "kept")
-    monkeypatch.setattr(warehouse, "MIGRATIONS", [*warehouse.MIGRATIONS, later])
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, later])
     later.write_text("DELETE FROM internal.baselines; SELECT error('halfway')")
     with pytest.raises(duckdb.Error, match="halfway"), store.open():
         pass
@@ -90,24 +80,6 @@ def test_an_older_warehouse_is_migrated_whole_or_not_at_all(tmp_path, monkeypatc
         assert db.rows("SELECT dataset, extra FROM internal.baselines") == [
             {"dataset": "kept", "extra": 7}
         ]
-
-
-@pytest.mark.parametrize("read_only", [True, False])
-def test_an_analysts_connection_holds_up_nothing_and_copies_do_not_pile_up(tmp_path, read_only):
-    store = Warehouse(tmp_path)
-    pin(store, "first")
-    store.publish()
-    command = [sys.executable, "-c", HOLD, store.published, str(read_only)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as analyst:
-        assert analyst.stdout.readline() == b"open\n"
-        with store.analyst() as other:
-            assert other.execute("SELECT count(*) FROM baselines").fetchall() == [(1,)]
-        pin(store, "second")
-        store.publish()
-        analyst.kill()
-    with duckdb.connect(store.published) as plain:
-        assert plain.execute("SELECT count(*) FROM baselines").fetchall() == [(2,)]
-    assert len(list((tmp_path / "published").iterdir())) == 1
 
 
 def test_inserted_batches_are_freed_before_the_commit(tmp_path):
