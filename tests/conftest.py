@@ -1,5 +1,10 @@
+import os
+import shutil
 import signal
 import socket
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -10,6 +15,28 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 # A background job ignores Ctrl-C, and so would the servers that the tests stop with it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+MEMORY_DISK = Path("/dev/shm")
+
+
+def is_quick_suite(config):
+    """System tests keep a user's disk and settings."""
+    return "not system" in config.option.markexpr
+
+
+def has_memory_disk():
+    if not os.access(MEMORY_DISK, os.W_OK):
+        return False
+    runs_programs = not os.statvfs(MEMORY_DISK).f_flag & os.ST_NOEXEC
+    return runs_programs and shutil.disk_usage(MEMORY_DISK).free > 4 * 2**30
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    """A run syncs its stores to disk hundreds of times. To keep its files, give --basetemp."""
+    if is_quick_suite(config) and not config.option.basetemp and has_memory_disk():
+        folder = config.option.basetemp = tempfile.mkdtemp(prefix="pytest-", dir=MEMORY_DISK)
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
 
 
 @pytest.fixture(autouse=True)
@@ -37,11 +64,27 @@ def originals(tmp_path_factory):
     return tmp_path_factory.mktemp("originals")
 
 
-@pytest.fixture
-def workspace(tmp_path, endpoint, originals, monkeypatch):
-    from tests.support.project import Workspace
-    from tests.support.templates import copy_empty_stores, keep_dagsters_engines
+@pytest.fixture(scope="session")
+def quick_stores(originals, pytestconfig):
+    from tests.support import templates
 
-    copy_empty_stores(monkeypatch, originals)
-    keep_dagsters_engines(monkeypatch)
+    with pytest.MonkeyPatch.context() as patch:
+        if is_quick_suite(pytestconfig):
+            templates.tune_duckdb_for_few_rows(patch)
+        templates.copy_empty_stores(patch, originals)
+        templates.keep_dagsters_engines(patch)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_stores_for_shared_scenes(request):
+    """For fixtures that make their own Workspace. Other tests are spared the imports."""
+    if "tests.support.project" in sys.modules:
+        request.getfixturevalue("quick_stores")
+
+
+@pytest.fixture
+def workspace(tmp_path, endpoint, originals, quick_stores):
+    from tests.support.project import Workspace
+
     return Workspace(tmp_path, endpoint, originals)

@@ -8,7 +8,15 @@ import sqlalchemy
 from dagster._core.storage.event_log.sqlite import sqlite_event_log
 from dagster._core.storage.runs.sqlite import sqlite_run_storage
 
+from relevance_assets.warehouse import database
 from relevance_assets.warehouse.warehouse import Warehouse
+
+BLOCK_SIZE = 16_384  # DuckDB's least. With its default, a warehouse of three cases takes 9 MB
+
+
+def tune_duckdb_for_few_rows(monkeypatch):
+    monkeypatch.setattr(database, "THREADS", 1)
+    database._engine().execute(f"SET threads = 1; SET default_block_size = {BLOCK_SIZE}")
 
 
 def copy_empty_stores(monkeypatch, originals):
