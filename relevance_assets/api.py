@@ -15,7 +15,6 @@ from relevance_assets import sources
 from relevance_assets.config.rubrics import RubricConfig
 from relevance_assets.domain.cases import Case, RubricName
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.engine.rows import score_rows
 from relevance_assets.engine.runner import Runner
 from relevance_assets.engine.version import resolve
 from relevance_assets.project.folder import Project
@@ -250,9 +249,10 @@ async def _judge(case: Case, rubric: RubricName, folder: Folder) -> list[Score]:
     version = await asyncio.to_thread(resolve, config.judge, project.root, chosen)
     async with lock_call(project, case.query, case.answer):
         with project.ledger() as ledger:
+            # Not `runners.judging`: these calls run side by side, and need no warehouse.
             runner = Runner(version, config.judge, ledger, root=project.root, budget=config.budget)
             runner.require_gold([case])
-            rows = score_rows(await runner.judge([case]), version)
+            rows = list((await runner.grade([case])).rows())
     return [Score(**{part.name: row[part.name] for part in fields(Score)}) for row in rows]
 
 

@@ -59,7 +59,7 @@ async def check(
         context = runner.context
         judge = context.judges[version.rubric]
         try:
-            outcome = (await runner.judge([CASE]))[0].judgment
+            outcome = next(iter(await runner.grade([CASE]))).judgment
         except RelevanceError as error:
             found.problem = str(error).removesuffix(" All verdicts so far are kept.")
         else:

@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from relevance_assets import rubrics
 from relevance_assets.config.judge import BudgetConfig, JudgeConfig
 from relevance_assets.domain.calls import CacheStats, Estimate, Ledger, Order, Probe, Usage
 from relevance_assets.domain.cases import Case, RubricName, digest
@@ -18,6 +17,7 @@ from relevance_assets.engine import canary
 from relevance_assets.engine.attempts import Done, Judge, JudgingContext, Outcome
 from relevance_assets.engine.budget import BATCH_RATE, Meter, tokens_in
 from relevance_assets.engine.epochs import Epochs
+from relevance_assets.engine.grades import Grading, gold_warning, lacking_gold
 from relevance_assets.engine.openai.dialect import Dialect
 from relevance_assets.engine.openai.endpoint import address
 from relevance_assets.engine.openai.responses import Fault
@@ -31,7 +31,6 @@ from relevance_assets.engine.transports.live import LiveTransport
 if TYPE_CHECKING:
     from relevance_assets.embedded import EmbeddedJudge
 
-CONSTANT_SHARE, CONSTANT_FROM = 0.95, 20  # of verdicts with one grade; verdicts needed to tell
 # Cases to judge under every rubric, or each rubric's own.
 Work = Sequence[Case] | Mapping[str, Sequence[Case]]
 Settled = Callable[[str, Mapping[int, Outcome | None]], None]  # None: a verdict, in the ledger
@@ -98,22 +97,21 @@ class Runner:
         return {r: judges[r].epochs.current if r in judges else 0 for r in self.version}
 
     async def judge(self, work: Work) -> list[Judged]:
-        """The cases' items, rubric by rubric, each with its judgment in `self.epochs`."""
-        plans = await self.fill(work)
-        judged = [one for plan in plans.values() for case in plan.by_case() for one in case]
-        for caution in self.cautions(plans):
+        """As `grade`, but all in memory, and with its cautions among the warnings."""
+        judged = list(grading := await self.grade(work))
+        for caution in grading.cautions():
             self._warn(caution)
         return judged
 
-    async def fill(self, work: Work) -> dict[RubricName, Plan]:
-        """Sends what the ledger lacks. The plans then give the judgments, a batch at a time."""
+    async def grade(self, work: Work) -> Grading:
+        """Sends what the ledger lacks. If a reply shows a new model, that one grades it all."""
         epochs = None
         while epochs != self.epochs:
             epochs = self.epochs
             plans = self._plan(work, self._failed.setdefault(tuple(epochs.values()), {}))
             await self._fill(plans)
         self.recover()
-        return plans
+        return Grading(self.version, self.epochs, plans, self._config, self._root)
 
     def cache(self, work: Work) -> dict[RubricName, CacheStats]:
         return {rubric: plan.cache for rubric, plan in self._plan(work).items()}
@@ -181,8 +179,8 @@ class Runner:
 
     def require_gold(self, cases: Sequence[Case]) -> None:
         """For today's cases. Earlier outputs are graded as they were stored."""
-        wanted = any(_gold_warning(prompt.rubric) for prompt in self._prompts.values())
-        if wanted and self.version.high_risk and (bare := _bare(cases)):
+        wanted = any(gold_warning(prompt.rubric) for prompt in self._prompts.values())
+        if wanted and self.version.high_risk and (bare := lacking_gold(cases)):
             raise RelevanceError(
                 f"High risk needs a gold answer for every case with passages, and {len(bare):,} "
                 f"have none: {', '.join(bare[:5])}{', …' if len(bare) > 5 else ''}. "
@@ -286,37 +284,3 @@ class Runner:
                     "Start a new run."
                 )
         return EmbeddedJudge(self._config.embedded, self._root)
-
-    def cautions(self, plans: dict[RubricName, Plan]) -> Iterator[str]:
-        """What a reader of the grades should know, once the plans have given them all."""
-        for plan in plans.values():
-            rubric, grades = plan.prompt.rubric, plan.grades
-            for grade, count in grades.most_common(1):
-                # With few levels, a healthy system earns the best one nearly always.
-                expected = len(rubric.scale.levels) < 5 and grade == len(rubric.scale.levels)
-                if count >= max(CONSTANT_FROM, CONSTANT_SHARE * grades.total()) and not expected:
-                    yield (
-                        f"{rubric.title}: the judge graded nearly every {rubric.item_noun} "
-                        f"{rubric.scale.level(grade).name}. Read some rationales: small models "
-                        "drift to one grade."
-                    )
-            if plan.prompt.version.stale_mapping:
-                yield (
-                    f"The mapping under [rubrics.{rubric.name}] is not used, since it was fitted "
-                    "to another model or prompt. Remove it, or run relevance promote --fit."
-                )
-            warning = _gold_warning(rubric)
-            if warning and not plan.prompt.version.embedded and _bare(plan.cases):
-                yield warning
-        if local := [plan.cases for plan in plans.values() if plan.prompt.version.embedded]:
-            from relevance_assets.embedded import EmbeddedJudge
-
-            yield from EmbeddedJudge(self._config.embedded, self._root).caveats(local[0])
-
-
-def _gold_warning(rubric: rubrics.Rubric) -> str | None:
-    return rubric.editable.without_gold if rubric.editable else None
-
-
-def _bare(cases: Sequence[Case]) -> list[str]:
-    return [case.id for case in cases if case.passages and not (case.gold_answer or "").strip()]

@@ -12,10 +12,9 @@ from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.drift.comparison import alpha
 from relevance_assets.engine.runner import Runner
 from relevance_assets.evaluation import handover, inputs, reuse
-from relevance_assets.evaluation.judging import charged
-from relevance_assets.evaluation.plan import Loaded, plan, with_baseline
+from relevance_assets.evaluation.plan import plan, with_baseline
 from relevance_assets.evaluation.run import Run
-from relevance_assets.ledger.ledger import Ledger
+from relevance_assets.project.runners import charged
 from relevance_assets.stats.canary import Grades, judge_moved, model_moved
 from relevance_assets.warehouse import evaluations, snapshots
 
@@ -41,36 +40,25 @@ def check_judge(run: Run, dataset: EvaluationId, judge: EvaluationId) -> Evaluat
     evaluation = inputs.join(run, dataset, judge)
     results: list[CanaryResult] = []
     with run.judging(evaluation) as (runner, ledger):
-        evaluation, loaded = _prepare(run, evaluation, runner, ledger)
-        if loaded:
-            baseline, compares = evaluation.baseline_snapshot_id, _compares(evaluation)
-            runner.require_gold(loaded.today)
-            other = None if baseline in {part.snapshot_id for part, _ in loaded.parts} else baseline
-            results = probe(run, runner, loaded.work, other, compares=compares)
+        work = None
+        with run.warehouse() as db:
+            evaluation = with_baseline(db, evaluation)
+            baseline = evaluation.baseline_snapshot_id
+            compares = baseline not in (None, evaluation.snapshot_id)
+            if _remote_models(runner) and ledger.last_call() is not None:
+                planned, asked = plan(db, evaluation, runner.epochs), run.options.probe
+                # Unless the options ask for more, a canary is due only before something is sent.
+                is_asked = asked == "always" or (asked == "mixed" and compares)
+                if is_asked or not reuse.find(db, run, evaluation, planned, ledger):
+                    work = planned.load(db)
+        if work:
+            runner.require_gold(work.today)
+            other = None if baseline in {part.snapshot_id for part, _ in work.parts} else baseline
+            results = probe(run, runner, work.by_rubric, other, compares=compares)
         evaluation = charged(evaluation, runner)
     with run.warehouse() as db:
         db.replace("probes", evaluation.evaluation_id, map(asdict, results))
         return handover.advance(db, evaluation, "probed")
-
-
-def _compares(evaluation: Evaluation) -> bool:
-    return evaluation.baseline_snapshot_id not in (None, evaluation.snapshot_id)
-
-
-def _prepare(
-    run: Run, evaluation: Evaluation, runner: Runner, ledger: Ledger
-) -> tuple[Evaluation, Loaded | None]:
-    """The evaluation with its baseline, and the cases to be judged if a canary may be due."""
-    with run.warehouse() as db:
-        evaluation = with_baseline(db, evaluation)
-        if not _remote_models(runner) or ledger.last_call() is None:
-            return evaluation, None
-        planned, asked = plan(db, evaluation, runner.epochs), run.options.probe
-        # Unless the options ask for more, a canary is due only before something is sent.
-        is_asked = asked == "always" or (asked == "mixed" and _compares(evaluation))
-        if not is_asked and reuse.find(db, run, evaluation, planned, ledger):
-            return evaluation, None
-        return evaluation, planned.load(db)
 
 
 def probe(

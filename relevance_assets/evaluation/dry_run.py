@@ -11,6 +11,7 @@ from relevance_assets.domain.cases import Case, Passage
 from relevance_assets.evaluation import inputs, labels
 from relevance_assets.evaluation.plan import plan, with_baseline
 from relevance_assets.evaluation.run import Run
+from relevance_assets.project.runners import new_runner
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.sources import outputs
 from relevance_assets.sources.reading import Log
@@ -75,7 +76,7 @@ def _as_new(output: Case) -> Case:
 def _estimate(run: Run, cases: Sequence[Case]) -> dict[str, Estimate]:
     version = run.judge_version()
     with run.project.ledger() as ledger:
-        runner = run.runner(ledger, version)
+        runner = new_runner(run.with_options(), ledger, version, run.observer)
         runner.require_gold(cases)
         with run.warehouse() as db, db.rolled_back():
             evaluation = replace(
@@ -85,5 +86,5 @@ def _estimate(run: Run, cases: Sequence[Case]) -> dict[str, Estimate]:
                 judge=version.model_dump_json(),
             )
             labels.take_labels(db, evaluation, rubrics_of(version).values())
-            planned = plan(db, with_baseline(db, evaluation), runner.epochs).load(db)
-        return {name: runner.estimate({name: own}) for name, own in planned.work.items()}
+            work = plan(db, with_baseline(db, evaluation), runner.epochs).load(db)
+        return {name: runner.estimate({name: own}) for name, own in work.by_rubric.items()}

@@ -95,20 +95,6 @@ def store_dataset(run: Run) -> Evaluation:
     with run.warehouse() as db:
         earlier = digests.find(db, inputs) if inputs else None
     read = _Stored(*earlier.note) if earlier else read_cases(run)
-    # A file that changed meanwhile may have given other cases than its digest names.
-    evaluation = _start(run, read, rubrics, files, inputs if _stamps(run) == before else None)
-    for note in read.notes if earlier else ():
-        run.observer.notify(note)
-    return evaluation
-
-
-def _start(
-    run: Run,
-    read: sources.Loaded | _Stored,
-    rubrics: Sequence[Rubric],
-    files: str,
-    inputs: Inputs | None,
-) -> Evaluation:
     with run.warehouse() as db:
         stored = read if isinstance(read, _Stored) else _store(db, run, read, rubrics)
         warnings = [*stored.warnings, *_warnings(db, run, stored.snapshot_id)]
@@ -124,11 +110,15 @@ def _start(
             warnings=warnings,
             dataset_warnings=warnings,
         )
-        if inputs:
+        # A file that changed meanwhile may have given other cases than its digest names.
+        if inputs and _stamps(run) == before:
             digests.record(db, evaluation.evaluation_id, inputs, stored)
         else:
             digests.forget(db, evaluation.evaluation_id, "read")
         evaluations.save(db, evaluation)
+    if earlier:
+        for note in stored.notes:
+            run.observer.notify(note)
     return evaluation
 
 

@@ -4,25 +4,16 @@ from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.drift.graded import Graded
 from relevance_assets.evaluation import handover
 from relevance_assets.evaluation.run import Run
-from relevance_assets.warehouse import diagnoses, digests, means, scores
-from relevance_assets.warehouse.digests import Inputs
+from relevance_assets.warehouse import diagnoses, means
 
 
 def measure(run: Run, evaluation_id: EvaluationId) -> Evaluation:
     threshold = run.project.config.answers.threshold
     with run.warehouse() as db:
         evaluation = handover.to_continue(db, run, evaluation_id, "validated")
-        snapshot_id = evaluation.snapshot_id
-        grades = scores.digest(db, evaluation_id, snapshot_id)
-        inputs = Inputs.of("measure", snapshot_id, grades, evaluation.judge, threshold)
-        if earlier := digests.find(db, inputs):
-            for table in ("case_metrics", "means", "diagnoses"):
-                digests.copy_rows(db, table, earlier, evaluation_id)
-        else:
-            metrics = Graded.load(db, evaluation, snapshot_id, threshold).metrics
-            db.replace("case_metrics", evaluation_id, metrics)
-            means.store(db, evaluation)
-            diagnoses.store(db, evaluation, threshold)
-        diagnoses.trace_lost_evidence(db, evaluation)  # it depends on the history too
-        digests.record(db, evaluation_id, inputs)
+        metrics = Graded.load(db, evaluation, evaluation.snapshot_id, threshold).metrics
+        db.replace("case_metrics", evaluation_id, metrics)
+        means.store(db, evaluation)
+        diagnoses.store(db, evaluation, threshold)
+        diagnoses.trace_lost_evidence(db, evaluation)
         return handover.advance(db, evaluation, "measured", threshold=threshold)

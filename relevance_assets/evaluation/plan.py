@@ -1,4 +1,4 @@
-"""The one place that decides which cases a run sends to the judge. A dry run asks it too."""
+"""Decides which cases an evaluation has graded. A dry run asks it too."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,12 +30,12 @@ class Plan:
     epochs: Mapping[str, int]  # a plan holds only while the models stay in these
     parts: Sequence[Part]  # today's outputs first, then any earlier ones
 
-    def load(self, db: Database) -> "Loaded":
-        return Loaded([(part, snapshots.load(db, part.snapshot_id)) for part in self.parts])
+    def load(self, db: Database) -> "Workload":
+        return Workload([(part, snapshots.load(db, part.snapshot_id)) for part in self.parts])
 
 
 @dataclass(frozen=True)
-class Loaded:
+class Workload:
     """A plan's parts, each with its cases."""
 
     parts: Sequence[tuple[Part, Sequence[Case]]]
@@ -45,8 +45,7 @@ class Loaded:
         return self.parts[0][1]
 
     @property
-    def work(self) -> dict[str, Sequence[Case]]:
-        """The cases for each rubric."""
+    def by_rubric(self) -> dict[str, Sequence[Case]]:
         work = defaultdict(list)
         for part, cases in self.parts:
             for rubric in part.rubrics:
@@ -56,7 +55,7 @@ class Loaded:
     def by_snapshot(
         self, judged: Mapping[str, Iterator[list[Judged]]]
     ) -> Iterator[tuple[str, Iterator[Judged]]]:
-        """`judged` has each rubric's `work`, case by case. Read a snapshot's before the next."""
+        """`judged` has `by_rubric`, case by case. Read a snapshot's before the next."""
         for part, cases in self.parts:
             own = [islice(judged[rubric.name], len(cases)) for rubric in part.rubrics]
             yield part.snapshot_id, chain.from_iterable(chain(*own))

@@ -2,16 +2,15 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any
 
 from relevance_assets import sources
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
-from relevance_assets.engine.rows import outcome
-from relevance_assets.engine.runner import Runner
+from relevance_assets.engine.rows import Row, outcome
 from relevance_assets.evaluation import handover
 from relevance_assets.evaluation.run import Run
+from relevance_assets.project.runners import charged
 from relevance_assets.rubrics.builtin.answer import RUBRIC as ANSWER
 from relevance_assets.text.plain import count
 from relevance_assets.warehouse import calls, review_queue, snapshots
@@ -33,43 +32,38 @@ def regenerate(run: Run, evaluation_id: EvaluationId) -> Evaluation:
         db.replace("regenerations", evaluation_id, [])
         poor = review_queue.below(db, evaluation, policy.threshold)
         cases = snapshots.load(db, evaluation.snapshot_id, poor)
-    with run.project.ledger() as ledger:
-        runner = run.runner(ledger, evaluation.version, evaluation)
-        for attempt in range(2, policy.max_regenerations + 2):
-            if not cases:
-                break
-            run.observer.notify(f"Asking again for {count(len(cases), 'answer')}.")
-            rows, stopped = _attempt(run, runner, evaluation, cases)
-            with run.warehouse() as db:
-                own = {"evaluation_id": evaluation_id, "attempt": attempt}
-                db.insert("regenerations", [row | own for row in rows])
-                calls.copy_new(db, ledger)  # so that the report counts their cost
-            if stopped:
-                run.observer.notify(f"Regeneration stopped. {stopped}")
-                break
-            scored = zip(cases, rows, strict=True)
-            cases = [case for case, row in scored if (row.get("score") or 0) < policy.threshold]
+    spending = evaluation
+    for attempt in range(2, policy.max_regenerations + 2):
+        if not cases:
+            break
+        run.observer.notify(f"Asking again for {count(len(cases), 'answer')}.")
+        own = {"evaluation_id": evaluation_id, "attempt": attempt, "failure": "no_output"}
+        rows: dict[str, Row] = {case.id: own | {"case_id": case.id} for case in cases}
+        try:
+            spending = _attempt(run, spending, cases, rows)
+        except RelevanceError as error:  # a fault here must not cost the evaluation
+            run.observer.notify(f"Regeneration stopped. {error}")
+            cases = []
+        with run.project.ledger() as ledger, run.warehouse() as db:
+            db.insert("regenerations", rows.values())
+            calls.copy_new(db, ledger)  # so that the report counts their cost
+        cases = [case for case in cases if (rows[case.id].get("score") or 0) < policy.threshold]
     return evaluation
 
 
 def _attempt(
-    run: Run, runner: Runner, evaluation: Evaluation, cases: Sequence[Case]
-) -> tuple[list[dict[str, Any]], str | None]:
-    """A row for each case, and why to stop. A fault here must not cost the evaluation."""
-    rows: dict[str, dict[str, Any]] = {
-        case.id: {"case_id": case.id, "failure": "no_output"} for case in cases
-    }
-    try:
-        again = sources.ask(cases, run.source, run.project.root, run.tell_owner).cases
-        answered = [case for case in again if case.answer is not None]
-        for case in answered:
-            passages = [{"id": p.id, "text": p.text} for p in case.passages or ()]
-            rows[case.id] |= {"answer": case.answer, "passages": passages, "failure": "not_judged"}
-        judged = asyncio.run(runner.judge({ANSWER.name: answered}))
-    except RelevanceError as error:
-        return list(rows.values()), str(error)
-    if runner.epochs[ANSWER.name] != evaluation.epochs[ANSWER.name]:
-        return list(rows.values()), "The judge changed, so new grades would not compare."
-    for item, judgment in judged:
-        rows[item.case.id] |= outcome(judgment, ANSWER)
-    return list(rows.values()), None
+    run: Run, evaluation: Evaluation, cases: Sequence[Case], rows: dict[str, Row]
+) -> Evaluation:
+    """Fills in each case's row as far as it gets. Returns the evaluation with what it spent."""
+    again = sources.ask(cases, run.source, run.project.root, run.tell_owner).cases
+    answered = [case for case in again if case.answer is not None]
+    for case in answered:
+        passages = [{"id": p.id, "text": p.text} for p in case.passages or ()]
+        rows[case.id] |= {"answer": case.answer, "passages": passages, "failure": "not_judged"}
+    with run.judging(evaluation) as (runner, _):
+        grading = asyncio.run(runner.grade({ANSWER.name: answered}))
+        if grading.epochs[ANSWER.name] != evaluation.epochs[ANSWER.name]:
+            raise RelevanceError("The judge changed, so new grades would not compare.")
+        for item, judgment in grading:
+            rows[item.case.id] |= outcome(judgment, ANSWER)
+        return charged(evaluation, runner)

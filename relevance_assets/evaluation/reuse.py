@@ -12,8 +12,8 @@ from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.digests import Inputs
 
 
-class Scores(NamedTuple):
-    """Of a whole plan, in which no item failed: a failed item has to be asked for again."""
+class Repeat(NamedTuple):
+    """An evaluation that judged the same plan, in which no item failed."""
 
     evaluation_id: str
     items: int  # of today's outputs
@@ -22,12 +22,12 @@ class Scores(NamedTuple):
 
 def find(
     db: Database, run: Run, evaluation: Evaluation, planned: Plan, ledger: Ledger
-) -> Scores | None:
+) -> Repeat | None:
     """Only while the ledger still holds the verdicts behind them."""
     earlier = digests.find(db, _inputs(run, evaluation, planned))
     if earlier is None or not ledger.reaches(*earlier.note["ledger"]):
         return None
-    return Scores(earlier.evaluation_id, earlier.note["items"], earlier.note["cautions"])
+    return Repeat(earlier.evaluation_id, earlier.note["items"], earlier.note["cautions"])
 
 
 def record(

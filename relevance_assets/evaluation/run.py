@@ -101,31 +101,23 @@ class Run:
 
     def judge_version(self, *, weights: bool = True, as_configured: bool = False) -> JudgeVersion:
         """The config's judge, with the model and prompts that the options name, or without."""
-        project = self.project if as_configured else self._with_options()
+        project = self.project if as_configured else self.with_options()
         return project.judge_version(self.dataset, weights=weights)
 
-    def runner(
-        self, ledger: Ledger, version: JudgeVersion, charged_to: Evaluation | None = None
-    ) -> Runner:
-        return runners.new_runner(
-            self._with_options(),
-            ledger,
-            version,
+    def judging(
+        self, evaluation: Evaluation, *, charged: bool = True
+    ) -> AbstractContextManager[tuple[Runner, Ledger]]:
+        """The evaluation's judge. If `charged`, it spends what that has left of the budget."""
+        return runners.judging(
+            self.with_options(),
+            evaluation.version,
             self.observer,
-            charged_to=charged_to,
+            charged_to=evaluation if charged else None,
             unattended=self.unattended,
         )
 
-    @contextmanager
-    def judging(self, evaluation: Evaluation) -> Iterator[tuple[Runner, Ledger]]:
-        """The evaluation's judge, with its models locked and what is left of the budget."""
-        with (
-            locks.lock_models(self.project, evaluation.version.models, self.observer),
-            self.project.ledger() as ledger,
-        ):
-            yield self.runner(ledger, evaluation.version, evaluation), ledger
-
-    def _with_options(self) -> Project:
+    def with_options(self) -> Project:
+        """The project, with the model and prompts that the options name."""
         options, config, changes = self.options, self.project.config, dict[str, Any]()
         rubrics = config.rubrics
         if options.model:

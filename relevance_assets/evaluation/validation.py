@@ -15,23 +15,14 @@ from relevance_assets.quality.failures import require
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.warehouse import digests, items, scores, to_validate
 from relevance_assets.warehouse.database import Database, Row
-from relevance_assets.warehouse.digests import Inputs
 
 
 def check_dataset(run: Run, evaluation: Evaluation) -> list[Check]:
-    tables = to_validate.dataset(evaluation.snapshot_id)
     with run.warehouse() as db:
-        inputs = Inputs.of("dataset suite", tables.digests(db))
-        known = digests.find(db, inputs)
-    checks = (
-        passed(DATASET_SUITES)
-        if known
-        else combined(quality.validate_dataset(*each) for each in tables.batches(run.warehouse))
-    )
-    if all(check.passed for check in checks):
-        with run.warehouse() as db:
-            digests.record(db, evaluation.evaluation_id, inputs)
-    return checks
+        if digests.was_judged(db, evaluation.snapshot_id):
+            return passed(DATASET_SUITES)
+    batches = to_validate.dataset(evaluation.snapshot_id).batches(run.warehouse)
+    return combined(quality.validate_dataset(cases, passages) for cases, passages in batches)
 
 
 def check_scores(run: Run, evaluation: Evaluation) -> list[Check]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.versions import JudgeVersion
@@ -10,8 +11,26 @@ from relevance_assets.engine.runner import Runner
 from relevance_assets.ledger.ledger import Ledger
 from relevance_assets.project.epochs import leave_lost_epochs
 from relevance_assets.project.folder import Project
+from relevance_assets.project.locks import lock_models
 from relevance_assets.project.observer import Observer
 from relevance_assets.warehouse import calls
+
+
+@contextmanager
+def judging(
+    project: Project,
+    version: JudgeVersion,
+    observer: Observer,
+    *,
+    charged_to: Evaluation | None = None,
+    unattended: bool = False,
+) -> Iterator[tuple[Runner, Ledger]]:
+    """A runner to `grade` with. Its models stay locked, and its ledger open."""
+    with lock_models(project, version.models, observer), project.ledger() as ledger:
+        runner = new_runner(
+            project, ledger, version, observer, charged_to=charged_to, unattended=unattended
+        )
+        yield runner, ledger
 
 
 def new_runner(
@@ -47,9 +66,16 @@ def new_runner(
     return runner
 
 
-def spent(runner: Runner) -> tuple[float, int]:
-    """The dollars and requests that count against its budget."""
-    return runner.context.meter.counter.spent()
+def charged(evaluation: Evaluation, runner: Runner) -> Evaluation:
+    """With what the runner's requests have spent, shown of the models, and warned of."""
+    dollars, requests = runner.context.meter.counter.spent()
+    return replace(
+        evaluation,
+        spent_dollars=dollars,
+        spent_requests=requests,
+        epochs=runner.epochs,
+        warnings=list(dict.fromkeys([*evaluation.warnings, *runner.warnings])),
+    )
 
 
 @contextmanager
@@ -61,10 +87,6 @@ def publishing(project: Project) -> Iterator[None]:
         try:
             yield
         finally:
-            _copy_calls(project)
+            with project.ledger() as ledger, project.warehouse.open() as db:
+                calls.copy_new(db, ledger)
             project.warehouse.publish()
-
-
-def _copy_calls(project: Project) -> None:
-    with project.ledger() as ledger, project.warehouse.open() as db:
-        calls.copy_new(db, ledger)

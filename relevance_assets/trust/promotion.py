@@ -15,7 +15,6 @@ from relevance_assets.engine.plan import Judged
 from relevance_assets.engine.rows import score_rows
 from relevance_assets.project import runners
 from relevance_assets.project.folder import Project
-from relevance_assets.project.locks import lock_models
 from relevance_assets.project.observer import Observer
 from relevance_assets.quality.failures import require
 from relevance_assets.rubrics import Item, Rubric, rubric_of
@@ -204,11 +203,13 @@ class _Grader:
         # One case may have been labelled with several outputs.
         cases = [replace(case, id=f"{case.id}@{n}") for n, case in enumerate(labelled.cases)]
         judge = JudgeVersion({name: version})
-        with runners.publishing(project), project.ledger() as ledger:
-            runner = runners.new_runner(project, ledger, judge, self.observer)
-            with lock_models(project, [version.model], self.observer):
-                judged = asyncio.run(runner.judge(cases))
-        self.warnings.setdefault(version.raw_id, []).extend(runner.warnings)
+        with (
+            runners.publishing(project),
+            runners.judging(project, judge, self.observer) as (runner, _),
+        ):
+            judged = list(grading := asyncio.run(runner.grade(cases)))
+        said = [*runner.warnings, *grading.cautions()]
+        self.warnings.setdefault(version.raw_id, []).extend(said)
         paid = runner.usage
         usage.requests += paid.requests
         usage.input_tokens += paid.input_tokens

@@ -10,7 +10,7 @@ from relevance_assets.domain.cases import digest
 from relevance_assets.domain.code import CODE
 from relevance_assets.warehouse.database import Database
 
-Step = Literal["read", "dataset suite", "judge", "measure", "compare"]
+Step = Literal["read", "judge", "compare"]
 
 
 class Inputs(NamedTuple):
@@ -20,7 +20,7 @@ class Inputs(NamedTuple):
     @classmethod
     def of(cls, step: Step, *parts: object) -> "Inputs":
         """`parts` must name all that the step's result depends on, but for the code."""
-        return cls(step, digest(CODE, step, parts))
+        return cls(step, f"{CODE}/{digest(step, parts)}")
 
 
 class Earlier(NamedTuple):
@@ -52,6 +52,14 @@ def find(db: Database, inputs: Inputs) -> Earlier | None:
         digest=inputs.digest,
     ).fetchall()
     return Earlier(found[0][0], json.loads(found[0][1])) if found else None
+
+
+def was_judged(db: Database, snapshot_id: str | None) -> bool:
+    """Whether this very code has made a complete evaluation of these cases, with no failed item."""
+    sql = """SELECT 1 FROM internal.digests JOIN internal.evaluations USING (evaluation_id)
+        WHERE snapshot_id = $id AND stage = 'complete' AND step = 'judge'
+            AND starts_with(digest, $code) LIMIT 1"""
+    return bool(db.value(sql, id=snapshot_id, code=CODE))
 
 
 def of_rows(db: Database, query: str, **values: Any) -> str:

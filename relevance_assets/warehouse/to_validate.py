@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from relevance_assets.rubrics import Rubric
-from relevance_assets.warehouse import digests, items
+from relevance_assets.warehouse import items
 from relevance_assets.warehouse.database import Database
 
 BATCH_ROWS = 25_000
@@ -19,9 +19,6 @@ class Tables:
     """Two that are checked against each other."""
 
     queries: tuple[Query, Query]
-
-    def digests(self, db: Database) -> list[str]:
-        return [digests.of_rows(db, sql, **values) for sql, values in self.queries]
 
     def batches(
         self, opening: Callable[[], AbstractContextManager[Database]]

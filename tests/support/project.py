@@ -51,8 +51,9 @@ def without_dagster():
     return patch("relevance_assets.defs.execution.execute", _execute)
 
 
-def _execute(project, dataset, options, observer, reason):
-    with Run(project, dataset, uuid.uuid4().hex, options, observer, reason).exclusive() as run:
+def _execute(project, dataset, options, observer, reason, **more):
+    run = Run(project, dataset, uuid.uuid4().hex, options, observer, reason, **more)
+    with run.exclusive():
         return run_steps(run).evaluation_id
 
 
