@@ -7,7 +7,6 @@ machine, and workers need no shared disk.
 # Celery has no types, and is installed only with the extra.
 # mypy: disable-error-code="import-untyped, import-not-found, no-untyped-call, attr-defined"
 
-import logging
 import os
 from collections.abc import Sequence
 from functools import partial
@@ -19,24 +18,11 @@ from relevance_assets.config.workers import WorkersConfig
 from relevance_assets.defs.instance import home, name_storage, open_instance
 from relevance_assets.defs.resources import DATASET, as_dagster_failure
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.evaluation import workers
 from relevance_assets.evaluation.run import Run, Workers
 from relevance_assets.project.folder import Project
+from relevance_assets.workers import broker, dispatch
+from relevance_assets.workers.shard import work_on
 
-QUEUE = "relevance"
-REDELIVERY = 15  # seconds after which Redis offers an unfinished shard again
-CELERY = {
-    "task_default_queue": QUEUE,
-    "task_acks_late": True,
-    "task_reject_on_worker_lost": True,
-    "worker_prefetch_multiplier": 1,
-    "broker_connection_retry_on_startup": True,
-    "broker_transport_options": {
-        "visibility_timeout": REDELIVERY,
-        "unacked_restore_interval": 5,
-        "unacked_restore_throttle": 1,
-    },
-}
 # Logs would go to a folder of the run's machine, which a worker may not have.
 _NO_FILES = {
     "compute_logs": {
@@ -48,7 +34,7 @@ _NO_FILES = {
 
 def workers_of(run: Run) -> Workers | None:
     config = run.project.config.workers
-    return workers.through(partial(_launch, run, config)) if config else None
+    return dispatch.through(partial(_launch, run, config)) if config else None
 
 
 def shard_job(round_id: str, numbers: Sequence[int]) -> dg.JobDefinition:
@@ -59,7 +45,7 @@ def shard_job(round_id: str, numbers: Sequence[int]) -> dg.JobDefinition:
         @dg.op(name=f"shard_{number}", out=dg.Out(dg.Nothing))
         def judge_shard() -> None:
             with as_dagster_failure():
-                workers.work_on(Project.load(os.environ["RELEVANCE_PROJECT"]), round_id, number)
+                work_on(Project.load(os.environ["RELEVANCE_PROJECT"]), round_id, number)
 
         return judge_shard
 
@@ -72,10 +58,12 @@ def shard_job(round_id: str, numbers: Sequence[int]) -> dg.JobDefinition:
 
 
 def _launch(run: Run, workers: WorkersConfig, round_id: str, numbers: Sequence[int]) -> None:
-    _reach_redis(workers)
+    broker.reach_redis(workers)
     redis = {"env": workers.redis_url_env}  # the run's config holds the name, never the URL
     config = {
-        "execution": {"config": {"broker": redis, "backend": redis, "config_source": CELERY}},
+        "execution": {
+            "config": {"broker": redis, "backend": redis, "config_source": broker.CELERY}
+        },
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
     }
     arguments: Any = round_id, list(numbers)
@@ -94,54 +82,19 @@ def _launch(run: Run, workers: WorkersConfig, round_id: str, numbers: Sequence[i
         )
 
 
-def _reach_redis(workers: WorkersConfig) -> None:
-    url = workers.redis_url()
-
-    import redis
-
-    try:
-        with redis.Redis.from_url(url, socket_timeout=30) as client:
-            client.ping()
-    except (redis.RedisError, ValueError, TypeError) as error:
-        raise RelevanceError(
-            f"Redis can't be used: {error} Check {workers.redis_url_env}, and that it is running."
-        ) from None
-
-
 def serve_shards(project: Project, processes: int) -> None:
     """Works until it is told to end."""
     if (workers := project.config.workers) is None:
         raise RelevanceError(f"The relevance.toml of {project.root} has no [workers]. Add it.")
     project.ledger().close()
-    _reach_redis(workers)
+    broker.reach_redis(workers)
     name_storage(workers)
     os.environ["RELEVANCE_PROJECT"] = str(project.root)
 
-    from celery import Celery, Task
-    from celery.exceptions import Ignore
     from dagster_celery.make_app import make_app
     from dagster_celery.tasks import create_task
-    from kombu import Queue
 
-    class Once(Task):  # type: ignore[misc]
-        """Redis can't tell a long shard from a dead worker's, and offers both again."""
-
-        def __call__(self, *args: Any, **kwargs: Any) -> Any:
-            with (
-                project.ledger() as ledger,
-                ledger.database.holding(self.request.id, wait=False) as free,
-            ):
-                if self.AsyncResult(self.request.id).ready():
-                    raise Ignore
-                if not free:  # this copy is now the only one in Redis, so it must come back
-                    raise self.retry(countdown=REDELIVERY / 3)
-                return self.run(*args, **kwargs)
-
-    app: Celery = make_app({"broker": workers.redis_url(), "backend": workers.redis_url()})
-    app.conf.update(CELERY, task_queues=[Queue(QUEUE, routing_key=f"{QUEUE}.#")])
-    create_task(app, base=Once, max_retries=None, resultrepr_maxsize=20)
-    # Celery's alone: the HTTP client would log each request, with the endpoint's address.
-    logging.getLogger("celery").setLevel(logging.INFO)
-    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    name = f"--hostname=relevance-{os.getpid()}@%h"
-    app.worker_main(["worker", f"--concurrency={processes}", "--loglevel=WARNING", name, *alone])
+    app = make_app({"broker": workers.redis_url(), "backend": workers.redis_url()})
+    app.conf.update(broker.CELERY)
+    create_task(app, base=broker.task_class(project), max_retries=None, resultrepr_maxsize=20)
+    broker.serve(app, processes)

@@ -15,8 +15,9 @@ import pytest
 from relevance_assets.domain.calls import BudgetSpent
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.evaluation.steps import run_steps
-from relevance_assets.evaluation.workers import through, work_on
 from relevance_assets.project.folder import Project
+from relevance_assets.workers.dispatch import through
+from relevance_assets.workers.shard import work_on
 from tests.support.marked_cases import synthetic
 from tests.support.project import Workspace, case
 from tests.support.servers import PASSWORD, free_port, postgres, redis_url, until  # noqa: F401
