@@ -1,4 +1,7 @@
 import os
+import re
+import signal
+from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -6,11 +9,15 @@ import pytest
 from relevance_assets import build_definitions
 from relevance_assets.defs.execution import execute
 from relevance_assets.defs.instance import open_instance
+from relevance_assets.domain.calls import BudgetSpent
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.evaluation import judging
+from relevance_assets.evaluation.handover import Refusal
 from relevance_assets.evaluation.run import Options
 from relevance_assets.project.observer import Observer
-from tests.support.project import case
+from tests.support.project import case, without_suites
+
+UP_TO_JUDGING = ("golden_dataset", "judge_version", "judge_canary", "judge_scores")
 
 
 def materialize(workspace, *only, **options):
@@ -56,8 +63,13 @@ def test_our_definitions_merge_with_a_teams_own(workspace):
 
 def test_a_run_leaves_history_with_numbers_to_plot_and_true_data_versions(workspace):
     workspace.write([case("a", 5, 4, 2)])
-    materialize(workspace)
-    materialize(workspace)
+    workspace.whole = True
+    first = workspace.cli("run", "--json")["evaluation_id"]
+    # Only from the parents' materializations can it know which evaluation to go on with.
+    with without_suites():
+        second = materialize(workspace, "judge_version", "judge_canary", "judge_scores")
+    assert first != second
+    assert materialize(workspace, "golden_dataset") not in (first, second)
     with open_instance(workspace.project) as instance:
 
         def history(table):
@@ -67,59 +79,69 @@ def test_a_run_leaves_history_with_numbers_to_plot_and_true_data_versions(worksp
         def versions(table):
             return len({one.tags["dagster/data_version"] for one in history(table)})
 
-        assert [run.is_success for run in instance.get_runs()] == [True, True]
+        assert [run.is_success for run in instance.get_runs()] == [True] * 3
         metrics = history("case_metrics")[0].metadata
         assert [metrics[name].value for name in ("passage_score", "noise_ratio")] == [3, 0.5]
         scores = history("validated_scores")[0].metadata
         assert (scores["dagster/row_count"].value, scores["coverage"].value) == (3, 1)
-        assert [versions(t) for t in ("golden_dataset", "judge_version", "judge_scores")] == [
-            1,
-            1,
-            2,
-        ]
+        tables = ("golden_dataset", "judge_version", "judge_scores")
+        assert [versions(table) for table in tables] == [1, 1, 2]
+        assert Path(history("report")[0].metadata["path"].value).is_file()
 
 
-def test_invalid_scores_are_named_and_never_validated_even_if_that_asset_runs_alone(
-    workspace, monkeypatch
-):
-    workspace.write([case("a", 5, 4), case("b", 5, 4)])
-    rows = judging.score_rows
-
-    def broken(*given):
-        for row in rows(*given):
-            yield row | {"score": 0.8} if (row["case_id"], row["rank"]) == ("b", 1) else row
-
-    monkeypatch.setattr(judging, "score_rows", broken)
-    for only in ((), ("validated_scores",)):
-        with pytest.raises(RelevanceError, match="b passage d1"):
-            materialize(workspace, *only)
-    with pytest.raises(RelevanceError, match="with validated_scores in the selection"):
+def test_an_asset_whose_parent_was_never_materialized_names_it(workspace):
+    workspace.write([case("a", 5)])
+    with pytest.raises(Refusal) as raised:
         materialize(workspace, "case_metrics")
-    assert workspace.sql("FROM internal.scores") == workspace.sql("FROM evaluations") == []
-    assert workspace.sql("SELECT case_id FROM judge_scores WHERE score = 0.8") == [("b",)]
+    assert raised.value.steps == ("validated_scores",)
 
 
-def test_a_failed_check_shows_an_id_as_text(workspace, monkeypatch):
+def test_a_failed_check_stops_the_run_and_shows_an_id_as_text(workspace, monkeypatch):
     workspace.write([case("![a](b)", 5)])
     rows = judging.score_rows
     monkeypatch.setattr(
         judging, "score_rows", lambda *all_: (r | {"score": 9} for r in rows(*all_))
     )
-    with pytest.raises(RelevanceError) as raised:
+    with pytest.raises(RelevanceError, match=re.escape("![a](b)")):
         materialize(workspace)
-    assert ". Not so: ![a](b)" in str(raised.value)
     with open_instance(workspace.project) as instance:
         key = dg.AssetCheckKey(dg.AssetKey(["support", "judge_scores"]), "great_expectations")
         shown = instance.get_latest_asset_check_evaluation_record(key).evaluation.description
-    assert r"Not so: \!\[a\](b)" in shown
+    assert r"\!\[a\](b)" in shown
+    assert workspace.sql("FROM internal.scores") == []
 
 
-def test_a_run_leaves_the_callers_output_alone(workspace):
+def test_a_run_leaves_the_callers_output_and_signal_handlers_alone(workspace):
+    def shut_down(*_):
+        pass
+
     workspace.write([case("a", 5)])
-    before, during = os.fstat(2).st_ino, set()
+    stderr, during = os.fstat(2).st_ino, set()
     observer = Observer(progress=lambda *_: during.add(os.fstat(2).st_ino))
-    execute(workspace.project, "support", Options(), observer, "a test")
-    assert during == {before}
+    before = signal.signal(signal.SIGTERM, shut_down)
+    try:
+        with without_suites():
+            execute(workspace.project, "support", Options(), observer, "a test", UP_TO_JUDGING)
+        assert signal.getsignal(signal.SIGTERM) is shut_down
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert during == {stderr}
+
+
+def test_a_teams_own_io_manager_sees_only_their_assets(workspace):
+    workspace.write([case("a", 4, 4)])
+    theirs = dg.InMemoryIOManager()
+
+    @dg.asset(ins={"made": dg.AssetIn(["support", "judge_version"])})
+    def dashboard(made: str) -> str:
+        return made
+
+    own = dg.Definitions(assets=[dashboard], resources={"io_manager": theirs})
+    job = dg.Definitions.merge(own, build_definitions(workspace.root))
+    selection = [dg.AssetKey(["support", "judge_version"]), dashboard.key]
+    job.resolve_implicit_global_asset_job_def().execute_in_process(asset_selection=selection)
+    stored = workspace.sql("SELECT evaluation_id FROM internal.evaluations")
+    assert [tuple(theirs.values.values())] == stored
 
 
 def test_the_sensor_skips_a_broken_config_and_its_runs_have_a_budget(workspace):
@@ -142,7 +164,8 @@ def test_the_sensor_skips_a_broken_config_and_its_runs_have_a_budget(workspace):
         tick()
         (request,) = tick().run_requests
         job = definitions.resolve_job_def("support_evaluate")
-        with pytest.raises(dg.Failure, match="budget of 1 request"):
+        with without_suites(), pytest.raises(dg.Failure) as raised:
             job.execute_in_process(instance=instance, tags=request.tags)
-        assert "did not finish" in tick().skip_message
+        assert isinstance(raised.value.__cause__, BudgetSpent)
+        assert not tick().run_requests
     assert workspace.endpoint.stats["requests"] == 1

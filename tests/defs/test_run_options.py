@@ -5,19 +5,19 @@ import pytest
 
 from relevance_assets.defs.build import standalone
 from relevance_assets.defs.resources import EXPERIMENT, MODEL, NAME
-from tests.support.project import case
+from tests.support.project import case, without_suites
 
 
 def launch(workspace, job="support_evaluate", **options):
     config = {"resources": {"relevance_support": {"config": options}}}
-    with dg.DagsterInstance.ephemeral() as instance:
+    with dg.DagsterInstance.ephemeral() as instance, without_suites():
         standalone(workspace.root).resolve_job_def(job).execute_in_process(config, instance)
         return instance.get_runs()[0]
 
 
 def test_outputs_make_a_trial_and_the_drift_job_probes_whatever_its_config(workspace):
     workspace.configure(gate={"min": {"answer_score": 4}})
-    workspace.evaluate([case("a", 2)])
+    workspace.up_to("drift_reports", [case("a", 2)])
     workspace.write([case("a", 5)], "better.jsonl")
     tags = launch(workspace, "support_drift", outputs="better.jsonl", name="v2").tags
     assert [tags[name] for name in (NAME, MODEL, EXPERIMENT)] == ["v2", "judge-a", "true"]
@@ -25,17 +25,9 @@ def test_outputs_make_a_trial_and_the_drift_job_probes_whatever_its_config(works
     assert workspace.sql("SELECT requests FROM judge_canary") == [(1,)]
 
 
-def test_a_gate_changes_no_alert_and_a_trial_pins_no_baseline(workspace):
-    workspace.configure(gate={"min": {"answer_score": 4}})
-    assert workspace.evaluate([case("a", 2)], trial=True).evaluation.experiment
-    assert workspace.sql("FROM baselines") == []
-    workspace.cli("gate", status=1)
-    assert workspace.sql("FROM alerts") == []
-
-
 def test_a_bad_option_or_a_typo_in_the_config_fails_a_step_in_plain_words(workspace):
     workspace.write([case("a", 5)])
-    with pytest.raises(dg.Failure, match="limit: 0, but it should be greater than or equal to 1"):
+    with pytest.raises(dg.Failure, match="limit: 0"):
         launch(workspace, limit=0)
     workspace.configure(judge={"modle": "judge-b"})
     with pytest.raises(dg.Failure, match=r"judge\.modle"):

@@ -19,7 +19,7 @@ from relevance_assets.present.summary import summarize
 from relevance_assets.project.folder import Project
 from relevance_assets.quality.checks import DATASET_SUITES, SCORES_SUITES, passed
 
-ALL_BUT_THE_REPORT = [step.name for step in STEPS if step.name != "report"]
+NAMES = [step.name for step in STEPS]
 # Their commands run through Dagster, whatever `Workspace.whole` says.
 _WHOLE_FILES = (
     "tests/project/test_damage.py",
@@ -67,6 +67,7 @@ class Workspace:
 
     def __init__(self, root, endpoint, originals=None):
         self.root, self.endpoint, self._originals = root, endpoint, originals
+        self._ids = {}  # the evaluation that each step last handed on
         self.config = {
             "judge": {"model": "judge-a", "base_url": endpoint.url},
             "datasets": {"support": {"path": "golden.jsonl"}},
@@ -105,12 +106,20 @@ class Workspace:
         with Run(self.project, "support", uuid.uuid4().hex, Options(**options)).exclusive() as run:
             yield run
 
-    def evaluate(self, cases=None, **options):
-        """Every step but the report. Returns the evaluation's summary."""
+    def steps(self, *names, **options):
+        """A run of only these steps. Returns the evaluation."""
+        with self._suites(), self.run(**options) as run:
+            return run_steps(run, names, self._ids)
+
+    def up_to(self, last, cases=None, **options):
+        """A run that ends after the step `last`. Up to judge_scores, it takes half the time."""
         if cases is not None:
             self.write(cases)
-        with self._suites(), self.run(**options) as run:
-            made = run_steps(run, ALL_BUT_THE_REPORT)
+        return self.steps(*NAMES[: NAMES.index(last) + 1], **options)
+
+    def evaluate(self, cases=None, **options):
+        """Every step but the report. Returns the evaluation's summary."""
+        made = self.up_to("drift_reports", cases, **options)
         return summarize(self.project, made.evaluation_id)
 
     def start_with(self, cases, **options):
@@ -127,6 +136,7 @@ class Workspace:
             folder, summary, stats = _STARTS[start]
             shutil.copytree(folder, state, symlinks=True)
             served.stats.update(stats)
+            self._ids = dict.fromkeys(NAMES, summary.evaluation.evaluation_id)
             self.write(cases)
             return summary
         summary = self.evaluate(cases, **options)

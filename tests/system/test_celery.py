@@ -19,12 +19,12 @@ from relevance_assets.project.folder import Project
 from relevance_assets.workers.dispatch import through
 from relevance_assets.workers.shard import work_on
 from tests.support.marked_cases import synthetic
-from tests.support.project import Workspace, case
+from tests.support.project import NAMES, Workspace, case
 from tests.support.servers import PASSWORD, free_port, postgres, redis_url, until  # noqa: F401
 
 pytestmark = pytest.mark.system
 RELEVANCE = Path(sys.executable).with_name("relevance")
-UP_TO_JUDGING = ("golden_dataset", "judge_version", "labels", "judge_canary", "judge_scores")
+UP_TO_JUDGING = NAMES[: NAMES.index("judge_scores") + 1]
 TABLE = """SELECT case_id, rubric, passage_id, status, score, rationale, failure, request_key
     FROM validated_scores ORDER BY ALL"""
 
