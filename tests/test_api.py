@@ -76,6 +76,13 @@ def test_a_dataframe_is_evaluated_stored_compared_and_shown(workspace):
     assert "<script>" not in shown
 
 
+@pytest.mark.wording
+def test_a_notebook_shows_the_headline():
+    for grade in (5, 2):
+        result = relevance.evaluate([case(f"q{n}", grade) for n in range(20)])
+    assert "Your system got worse" in result._repr_html_()
+
+
 def test_bad_cases_name_their_record():
     with pytest.raises(relevance.RelevanceError, match="record 2"):
         relevance.evaluate([case("a", 5), case("b", 5, answer_label=9)])

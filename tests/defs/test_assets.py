@@ -2,6 +2,7 @@ import os
 import re
 import signal
 from pathlib import Path
+from unittest.mock import patch
 
 import dagster as dg
 import pytest
@@ -14,6 +15,7 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.evaluation import judging
 from relevance_assets.evaluation.handover import Refusal
 from relevance_assets.evaluation.run import Options
+from relevance_assets.project import watching
 from relevance_assets.project.observer import Observer
 from tests.support.project import case, without_suites
 
@@ -167,5 +169,7 @@ def test_the_sensor_skips_a_broken_config_and_its_runs_have_a_budget(workspace):
         with without_suites(), pytest.raises(dg.Failure) as raised:
             job.execute_in_process(instance=instance, tags=request.tags)
         assert isinstance(raised.value.__cause__, BudgetSpent)
-        assert not tick().run_requests
+        with patch.object(watching, "tick", wraps=watching.tick) as told:
+            assert not tick().run_requests
+        assert told.call_args.kwargs["failed"]
     assert workspace.endpoint.stats["requests"] == 1

@@ -4,7 +4,8 @@ import dagster as dg
 import pytest
 
 from relevance_assets.defs.build import standalone
-from relevance_assets.defs.resources import EXPERIMENT, MODEL, NAME
+from relevance_assets.defs.resources import EXPERIMENT, MODEL, NAME, _options
+from relevance_assets.domain.errors import RelevanceError
 from tests.support.project import case, without_suites
 
 
@@ -32,3 +33,9 @@ def test_a_bad_option_or_a_typo_in_the_config_fails_a_step_in_plain_words(worksp
     workspace.configure(judge={"modle": "judge-b"})
     with pytest.raises(dg.Failure, match=r"judge\.modle"):
         launch(workspace)
+
+
+@pytest.mark.wording
+def test_a_bad_option_says_what_it_should_be():
+    with pytest.raises(RelevanceError, match="0, but it should be greater than or equal to 1"):
+        _options({"limit": 0})

@@ -125,6 +125,7 @@ def test_a_canary_without_verdicts_does_not_clear_the_judge(workspace):
     workspace.endpoint.script(faults={"prose": 1})
     complete(workspace, probe="always")
     assert workspace.sql("SELECT kind FROM alerts") == [("canary",)]
+    workspace.write([*CASES, CASES[0] | {"id": "twin"}])  # other outputs, all of them judged
     workspace.cli("gate", status=3)
 
 
