@@ -1,3 +1,4 @@
+import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -110,7 +111,7 @@ def test_epochs_that_began_apart_are_not_merged(ledger, tmp_path):
     with Ledger(tmp_path / "other") as other:
         other.follow("m", "m-1")
         buy(other, call("a"))
-    with pytest.raises(RelevanceError, match="epoch 1 of m began apart"):
+    with pytest.raises(RelevanceError):
         ledger.merge(tmp_path / "other")
     assert requests(ledger) == []
 
@@ -125,9 +126,22 @@ def test_an_older_ledger_is_migrated_and_a_newer_one_refused_untouched(tmp_path,
         with Ledger(path) as ledger:
             assert requests(ledger) == ["head new"]
     before = path.read_bytes()
-    with pytest.raises(RelevanceError, match="newer"):
+    with pytest.raises(RelevanceError, match=re.escape(str(path))):
         Ledger(path)
     assert path.read_bytes() == before
+
+
+@pytest.mark.wording
+def test_refusals_say_why(tmp_path, monkeypatch):
+    with Ledger(tmp_path / "own") as own, Ledger(tmp_path / "other") as other:
+        for each in (own, other):
+            each.follow("m", "m-1")
+        buy(other, call("a"))
+        with pytest.raises(RelevanceError, match="epoch 1 of m began apart"):
+            own.merge(tmp_path / "other")
+    monkeypatch.setattr(ledger_schema, "MIGRATIONS", ledger_schema.MIGRATIONS[:-1])
+    with pytest.raises(RelevanceError, match="newer"):
+        Ledger(tmp_path / "own")
 
 
 def test_a_file_that_is_no_ledger_is_refused(ledger, tmp_path):

@@ -1,106 +1,157 @@
+"""Pinning, exporting and pruning. One history is made, and copied for the tests that change it."""
+
+import shutil
+from dataclasses import replace
+from datetime import timedelta
+from types import SimpleNamespace
+
 import pytest
 
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.drift import baselines, gate
+from relevance_assets.drift import baselines
 from relevance_assets.project import archive
 from relevance_assets.project.observer import Observer
+from relevance_assets.warehouse import evaluations
+from relevance_assets.warehouse.tables import tables
+from tests.support.endpoint import ScriptedEndpoint
 from tests.support.project import Workspace, case
 
 GRADES = [2, 3, 4, 5] * 13
 LABELLED = [case(f"q{n}", grade, answer_label=grade) for n, grade in enumerate(GRADES)]
 
 
+def outputs(version):
+    """Only the answer to `a` differs between versions."""
+    return [case("a", 3, version=version, tags={"lang": "en"}), case("reused", 3, 4, 2)]
+
+
 def counts(workspace):
     listed = "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'internal'"
-    return {
-        t: workspace.sql(f"SELECT count(*) FROM internal.{t}")[0][0]
-        for (t,) in workspace.sql(listed)
-    }
+    each = (f"SELECT '{t}', count(*) FROM internal.{t}" for (t,) in workspace.sql(listed))
+    return dict(workspace.sql(" UNION ALL ".join(each)))
 
 
-def test_only_a_person_moves_the_baseline(workspace):
-    first, second = (workspace.evaluate([case("a", grade)]).evaluation for grade in (5, 3))
-    assert workspace.evaluate().evaluation.baseline_id == first.evaluation_id
-    baselines.pin(workspace.project, second, "accepted")
-    assert workspace.evaluate().evaluation.baseline_id == second.evaluation_id
-    assert workspace.sql("SELECT current FROM baselines ORDER BY pinned_at") == [(False,), (True,)]
-    with pytest.raises(RelevanceError, match="only a sample"):
-        baselines.pin(workspace.project, workspace.evaluate(limit=1).evaluation, "")
+@pytest.fixture(scope="module")
+def history(tmp_path_factory):
+    with ScriptedEndpoint() as endpoint:
+        workspace = Workspace(tmp_path_factory.mktemp("history"), endpoint)
+        workspace.configure(gate={"min": {"answer_score": 5}})
+        made = SimpleNamespace(workspace=workspace, evaluations={}, counts={})
+        first = case("a", 5, 4, answer_label=1, tags={"lang": "en"}, signals={"up": 1})
+        for name, cases, options in (
+            ("baseline", [first], {"meta": {"commit": "1f"}}),
+            ("labelled", LABELLED, {}),
+            ("old", outputs("old"), {"probe": "always"}),
+            ("last", outputs("last"), {}),
+        ):
+            made.evaluations[name] = workspace.evaluate(cases, name=name, **options).evaluation
+            made.counts[name] = counts(workspace)
+        yield made
 
 
-def test_an_empty_runner_gates_from_an_exported_file_and_pays_nothing(workspace, tmp_path):
-    baseline = workspace.evaluate(LABELLED).evaluation
-    archive.export_baselines(workspace.project, tmp_path / "baseline.zip")
-    (tmp_path / "runner's").mkdir()
-    runner = Workspace(tmp_path / "runner's", workspace.endpoint)
-    for _ in range(2):
-        archive.import_baselines(runner.project, tmp_path / "baseline.zip")
-    workspace.endpoint.script()
-    evaluation = runner.evaluate(LABELLED, probe="mixed").evaluation
-    assert gate.decide(runner.project, evaluation).outcome == "pass"
-    assert not workspace.endpoint.stats
-    assert runner.sql("SELECT evaluation_id FROM baselines") == [(baseline.evaluation_id,)]
-    assert runner.sql("SELECT count(*) FROM validated_scores") == [(104,)]
+@pytest.fixture
+def copy(history, tmp_path):
+    shutil.copytree(history.workspace.root, tmp_path / "copy", symlinks=True)
+    history.workspace.endpoint.script()
+    return Workspace(tmp_path / "copy", history.workspace.endpoint)
 
 
-def test_a_file_that_is_no_export_is_refused(workspace):
-    with pytest.raises(RelevanceError, match="not written by"):
-        archive.import_baselines(workspace.project, workspace.write(LABELLED))
+def names(workspace):
+    return [name for (name,) in workspace.sql("SELECT name FROM evaluations ORDER BY created_at")]
 
 
-def test_pruning_keeps_the_baseline_the_last_ones_and_what_calibrates_the_judge(workspace):
-    workspace.evaluate([case("a", 5)], name="baseline")
-    workspace.evaluate(LABELLED, name="labelled")
-    for name in ("old", "last"):
-        workspace.evaluate([case("a", 4, version=name)], name=name)
-    project = workspace.project
-    gone = archive.prune(project, 1, Observer(), delete=False).evaluations
-    assert [one.name for one in gone] == ["old"]
-    assert len(workspace.sql("FROM evaluations")) == 4
-    archive.prune(project, 1, Observer(), delete=True)
-    names = workspace.sql("SELECT name FROM evaluations ORDER BY created_at")
-    assert names == [("baseline",), ("labelled",), ("last",)]
-    assert workspace.sql("FROM internal.texts WHERE text LIKE 'aold%'") == []
-    workspace.endpoint.script()
-    assert workspace.evaluate([case("a", 4, version="old")]).trust["answer"].calibrated
-    assert not workspace.endpoint.stats
+def test_the_published_tables_are_the_private_ones(history):
+    workspace = history.workspace
+    with workspace.project.warehouse.open() as db, workspace.project.warehouse.analyst() as public:
+        for name in tables():
+            rows = f"FROM {name} ORDER BY ALL"
+            assert public.execute(rows).fetchall() == db.execute(rows).fetchall(), name
 
 
-def test_experiments_push_no_evaluation_out(workspace):
-    for name in ("baseline", "one", "two"):
-        workspace.evaluate([case("a", 5)], name=name)
-    for name in ("first try", "second try", "third try"):
-        workspace.evaluate(name=name, limit=1)
-    gone = archive.prune(workspace.project, 2, Observer(), delete=False).evaluations
-    assert [one.name for one in gone] == ["first try"]
-
-
-def test_rewriting_the_warehouse_loses_no_row_of_any_table(workspace):
-    workspace.configure(gate={"min": {"answer_score": 5}})
-    workspace.evaluate([case("a", 5, 4, answer_label=1, tags={"lang": "en"})])
-    workspace.evaluate([case("a", 3, 2, tags={"lang": "en"})], probe="always")
-    before = counts(workspace)
-    workspace.project.warehouse.drop([])
-    workspace.project.warehouse.publish()
-    assert counts(workspace) == before
-
-
-def test_an_unchanged_text_or_verdict_is_stored_once(workspace):
-    workspace.evaluate([case("a", 5, 4, 3), case("b", 5, 4)])
-    before = counts(workspace)
-    workspace.evaluate([case("a", 2, 4, 3), case("b", 5, 4)])
-    after = counts(workspace)
+def test_an_unchanged_text_or_verdict_is_stored_once(history):
+    before, after = history.counts["old"], history.counts["last"]
     assert [after[table] - before[table] for table in ("texts", "judgments")] == [1, 1]
 
 
-def test_calls_are_pruned_only_on_request_and_never_those_behind_a_kept_score(workspace):
-    workspace.evaluate([case("base", 5)])
-    workspace.evaluate([case("gone", 4), case("reused", 3)])
-    workspace.evaluate([case("reused", 3), case("new", 2)])
-    calls = "SELECT list(case_id ORDER BY case_id) FROM judge_calls"
-    workspace.cli("prune", "--keep", 1, "--yes")
-    assert workspace.cli("prune", "--calls", "--json")["calls"] == 1
-    assert workspace.sql(calls) == [(["base", "gone", "new", "reused"],)]
-    workspace.cli("prune", "--calls", "--yes")
-    assert workspace.evaluate().usage.requests == 0  # the ledger keeps them all
-    assert workspace.sql(calls) == [(["base", "new", "reused"],)]
+def test_only_a_person_moves_the_baseline(history, copy):
+    first, last = history.evaluations["baseline"], history.evaluations["last"]
+    assert {one.baseline_id for one in history.evaluations.values()} == {first.evaluation_id}
+    baselines.pin(copy.project, last, "accepted")
+    assert copy.sql("SELECT current FROM baselines ORDER BY pinned_at") == [(False,), (True,)]
+    sample = copy.evaluate(limit=1).evaluation
+    assert sample.baseline_id == last.evaluation_id
+    with pytest.raises(RelevanceError, match="--limit"):
+        baselines.pin(copy.project, sample, "")
+
+
+def test_an_empty_runner_gates_from_an_exported_file_and_pays_nothing(history, copy, tmp_path):
+    labelled = history.evaluations["labelled"]
+    baselines.pin(copy.project, labelled, "")
+    archive.export_baselines(copy.project, tmp_path / "baseline.zip")
+    (tmp_path / "runner's").mkdir()
+    runner = Workspace(tmp_path / "runner's", copy.endpoint)
+    for _ in range(2):
+        archive.import_baselines(runner.project, tmp_path / "baseline.zip")
+    assert runner.sql("SELECT evaluation_id FROM baselines") == [(labelled.evaluation_id,)]
+    scores = "SELECT count(*) FROM validated_scores WHERE evaluation_id = ?"
+    assert runner.sql(scores, labelled.evaluation_id) == [(len(LABELLED),)]
+    runner.write(LABELLED)
+    runner.cli("gate", status=0)
+    assert not copy.endpoint.stats
+
+
+def test_a_file_that_is_no_export_is_refused(workspace):
+    with pytest.raises(RelevanceError, match=r"golden\.jsonl"):
+        archive.import_baselines(workspace.project, workspace.write(LABELLED))
+
+
+@pytest.mark.wording
+def test_refusals_say_why(history, copy):
+    with pytest.raises(RelevanceError, match="not written by"):
+        archive.import_baselines(copy.project, copy.root / "golden.jsonl")
+    with pytest.raises(RelevanceError, match="only a sample"):
+        baselines.pin(copy.project, replace(history.evaluations["last"], sample_size=1), "")
+
+
+def test_pruning_keeps_the_baseline_the_last_ones_and_what_calibrates_the_judge(copy):
+    gone = archive.prune(copy.project, 1, Observer(), delete=False).evaluations
+    assert [one.name for one in gone] == ["old"]
+    assert len(names(copy)) == 4
+    archive.prune(copy.project, 1, Observer(), delete=True)
+    assert names(copy) == ["baseline", "labelled", "last"]
+    assert copy.sql("FROM internal.texts WHERE text LIKE 'aold%'") == []
+
+
+def test_calls_are_pruned_only_on_request_and_never_those_behind_a_kept_score(history, copy):
+    old = history.evaluations["old"].evaluation_id
+    query = "SELECT purpose, case_id FROM judge_calls WHERE evaluation_id = ? ORDER BY ALL"
+    before = copy.sql(query, old)
+    reused = [call for call in before if call == ("judge", "reused")]
+    assert reused and ("judge", "a") in before
+
+    copy.cli("prune", "--keep", 1, "--yes")
+    assert copy.cli("prune", "--calls", "--json")["calls"] == len(before) - len(reused)
+    assert copy.sql(query, old) == before
+    copy.cli("prune", "--calls", "--yes")
+    summary = copy.evaluate(outputs("old"))
+    assert summary.trust["answer"].calibrated
+    assert not copy.endpoint.stats  # the ledger keeps every verdict
+    assert copy.sql(query, old) == reused
+    assert counts(copy)["calls"] == history.counts["last"]["calls"] - len(before) + len(reused)
+
+
+def test_experiments_push_no_evaluation_out(history, copy):
+    last = history.evaluations["last"]
+    with copy.project.warehouse.open() as db:
+        for number in (1, 2, 3):
+            name, later = f"try {number}", last.created_at + timedelta(seconds=number)
+            trial = replace(last, evaluation_id=name, name=name, created_at=later, experiment=True)
+            evaluations.save(db, trial)
+    gone = archive.prune(copy.project, 2, Observer(), delete=False).evaluations
+    assert [one.name for one in gone] == ["try 1"]
+
+
+def test_rewriting_the_warehouse_loses_no_row_of_any_table(history, copy):
+    copy.project.warehouse.drop([])
+    copy.project.warehouse.publish()
+    assert counts(copy) == history.counts["last"]

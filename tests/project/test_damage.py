@@ -8,13 +8,14 @@ from contextlib import closing
 import duckdb
 import pytest
 
+from relevance_assets.defs.instance import explaining_damage, open_instance
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.drift import gate
 from relevance_assets.project import archive
+from relevance_assets.project.epochs import leave_lost_epochs
 from relevance_assets.warehouse.tables import tables
 from relevance_assets.warehouse.warehouse import Warehouse
 from tests.support.endpoint import ScriptedEndpoint
-from tests.support.project import Workspace, case
+from tests.support.project import Workspace, case, without_suites
 
 CASES = 8
 HARMS = {
@@ -33,9 +34,10 @@ def outputs(version=""):
 def original(tmp_path_factory):
     with ScriptedEndpoint() as endpoint:
         made = Workspace(tmp_path_factory.mktemp("original"), endpoint)
+        made.whole = True  # for a run history
         made.write(outputs())
-        made.cli("run", "--name", "first")
-        made.evaluate(name="second")
+        with without_suites():
+            made.cli("run")
         yield made
 
 
@@ -55,77 +57,110 @@ def contents(workspace):
         return {name: db.execute(f"FROM {name} ORDER BY ALL").fetchall() for name in tables()}
 
 
-def assert_a_harsher_model_is_not_blamed_on_the_system(workspace):
-    workspace.endpoint.script(harsher=1)
-    summary = workspace.evaluate(outputs("-new"))
+def label_count(workspace):
+    with workspace.project.warehouse.open() as db:
+        return db.value("SELECT count(*) FROM labels")
+
+
+def leaves_its_epoch(workspace):
+    """Whether the next run starts a new epoch, and so has the baseline's outputs judged again."""
+    project = workspace.project
+    with project.ledger() as ledger, project.warehouse.open() as db:
+        moved = leave_lost_epochs(db, ledger, ["judge-a"])
+        assert ledger.epoch("judge-a") == (2 if moved else 1)
+    return bool(moved)
+
+
+def test_after_the_ledger_is_lost_a_changed_model_is_not_blamed_on_the_system(copy):
+    state(copy, "ledger.sqlite").unlink()
+    copy.endpoint.script(harsher=1)
+    summary = copy.evaluate(outputs("-new"))
     change = summary.drift.reports[0]
     assert (change.judge_effect, change.system_effect) == (-1, 0)
-    assert gate.decide(workspace.project, summary.evaluation).outcome != "fail"
-    return summary
-
-
-@pytest.mark.parametrize("harm", HARMS)
-def test_after_the_ledger_is_lost_a_changed_model_is_not_blamed_on_the_system(copy, harm):
-    ledger = state(copy, "ledger.sqlite")
-    HARMS[harm](ledger)
-    if harm == "truncated":
-        before = ledger.read_bytes()
-        assert "is damaged" in copy.cli("gate", status=2).output
-        assert ledger.read_bytes() == before
-        ledger.unlink()
-    summary = assert_a_harsher_model_is_not_blamed_on_the_system(copy)
-    assert [(one.kind, one.message[:19]) for one in summary.alerts] == [
-        ("judge", "The ledger has lost")
-    ]
+    assert [one.kind for one in summary.alerts] == ["judge"]
     assert copy.sql("SELECT DISTINCT epoch FROM judge_version ORDER BY 1") == [(1,), (2,)]
-    assert copy.evaluate().usage.requests == 0
+    copy.endpoint.script()
+    copy.cli("gate", status=3)  # too few cases to pass, but no failure
+    assert not copy.endpoint.stats
+
+
+def test_an_intact_ledger_keeps_its_epoch(copy):
+    assert not leaves_its_epoch(copy)
+
+
+def test_an_emptied_ledger_is_lost(copy):
+    HARMS["emptied"](state(copy, "ledger.sqlite"))
+    assert leaves_its_epoch(copy)
+
+
+def test_a_truncated_ledger_is_refused_and_kept(copy):
+    ledger = state(copy, "ledger.sqlite")
+    HARMS["truncated"](ledger)
+    before = ledger.read_bytes()
+    assert ledger.name in copy.cli("gate", status=2).output
+    assert ledger.read_bytes() == before
 
 
 def test_a_ledger_that_kept_its_epochs_but_no_verdicts_is_lost_too(copy):
     with closing(sqlite3.connect(state(copy, "ledger.sqlite"))) as db, db:
         db.execute("DELETE FROM verdicts")
-    assert_a_harsher_model_is_not_blamed_on_the_system(copy)
+    assert leaves_its_epoch(copy)
 
 
-def test_a_new_ledger_with_the_same_requests_in_it_is_not_taken_for_the_old_one(copy, tmp_path):
-    other = Workspace(tmp_path, copy.endpoint)
-    copy.endpoint.script(harsher=1)
-    other.evaluate(outputs())
-    archive.export_baselines(other.project, tmp_path / "other.zip")
+@pytest.fixture(scope="module")
+def twin(original, tmp_path_factory):
+    """Another project, whose harsher model got the same requests. It has an export."""
+    made = Workspace(tmp_path_factory.mktemp("twin"), original.endpoint)
+    made.endpoint.script(harsher=1)
+    made.evaluate(outputs())
+    archive.export_baselines(made.project, made.root / "twin.zip")
+    return made
+
+
+def test_a_new_ledger_with_the_same_requests_in_it_is_not_taken_for_the_old_one(twin, copy):
     state(copy, "ledger.sqlite").unlink()
-    with pytest.raises(RelevanceError, match="may be another judge"):
-        archive.import_baselines(copy.project, tmp_path / "other.zip")
-    shutil.copyfile(state(other, "ledger.sqlite"), state(copy, "ledger.sqlite"))
-    assert_a_harsher_model_is_not_blamed_on_the_system(copy)
+    with pytest.raises(RelevanceError, match=r"twin\.zip"):
+        archive.import_baselines(copy.project, twin.root / "twin.zip")
+    shutil.copyfile(state(twin, "ledger.sqlite"), state(copy, "ledger.sqlite"))
+    assert leaves_its_epoch(copy)
 
 
 def test_an_export_brings_a_lost_ledger_back_even_after_the_loss_was_noticed(copy, tmp_path):
     archive.export_baselines(copy.project, tmp_path / "backup.zip")
     state(copy, "ledger.sqlite").unlink()
-    assert "The ledger lacks verdicts" in copy.cli("run", "--dry-run").output
+    assert copy.cli("run", "--dry-run", "--json")["requests"] > 0
     archive.import_baselines(copy.project, tmp_path / "backup.zip")
-    summary = copy.evaluate()
-    assert (summary.usage.requests, summary.evaluation.epochs["answer"]) == (0, 1)
+    assert not leaves_its_epoch(copy)
+    assert copy.cli("run", "--dry-run", "--json")["requests"] == 0
 
 
-@pytest.mark.parametrize("harm", [*HARMS, "without tables"])
-def test_a_lost_warehouse_comes_back_whole_from_its_published_copy(copy, harm, caplog):
-    before, warehouse = contents(copy), state(copy, "warehouse.duckdb")
-    assert len(before["labels"]) == CASES
+@pytest.fixture(scope="module")
+def intact(original):
+    found = contents(original)
+    assert len(found["labels"]) == CASES
+    return found
+
+
+@pytest.mark.parametrize("harm", ["emptied", "removed", "without tables"])
+def test_a_lost_warehouse_comes_back_whole_from_its_published_copy(intact, copy, harm, caplog):
+    warehouse = state(copy, "warehouse.duckdb")
     HARMS.get(harm, HARMS["removed"])(warehouse)
     if harm == "without tables":
         duckdb.connect(warehouse).close()
-    if harm == "truncated":
-        files = [warehouse, state(copy, "relevance.duckdb")]
-        held = [file.read_bytes() for file in files]
-        assert "Move it away" in copy.cli("gate", status=2).output
-        assert [file.read_bytes() for file in files] == held
-        warehouse.unlink()
-    assert contents(copy) == before
-    assert "has been restored" in caplog.text
+    assert contents(copy) == intact
+    assert str(warehouse) in caplog.text
+
+
+def test_a_truncated_warehouse_is_refused_and_runs_go_on_once_it_is_moved_away(intact, copy):
+    files = [state(copy, "warehouse.duckdb"), state(copy, "relevance.duckdb")]
+    HARMS["truncated"](files[0])
+    before = [file.read_bytes() for file in files]
+    assert "warehouse.duckdb" in copy.cli("gate", status=2).output
+    assert [file.read_bytes() for file in files] == before
+    files[0].unlink()
     summary = copy.evaluate()
     assert summary.usage.requests == 0
-    assert summary.evaluation.baseline_id == before["baselines"][0][1]
+    assert summary.evaluation.baseline_id == intact["baselines"][0][1]
 
 
 def test_a_spoiled_block_is_never_published_over_the_intact_copy(tmp_path):
@@ -142,7 +177,7 @@ def test_a_spoiled_block_is_never_published_over_the_intact_copy(tmp_path):
         file.seek(3 * 4096 + block * size + 100)
         file.write(b"spoiled")
     intact = store.published.read_bytes()
-    with pytest.raises(RelevanceError, match="is damaged"):
+    with pytest.raises(RelevanceError, match=store.path.name):
         store.publish()
     assert store.published.read_bytes() == intact
 
@@ -156,7 +191,7 @@ def test_a_published_copy_with_labels_that_the_warehouse_lacks_is_kept(copy, cap
     assert str(kept) in caplog.text
     shutil.copyfile(kept, store.published)
     store.path.unlink()
-    assert len(contents(copy)["labels"]) == CASES
+    assert label_count(copy) == CASES
 
 
 def test_with_the_warehouse_gone_a_damaged_copy_is_refused_and_kept(copy):
@@ -164,7 +199,7 @@ def test_with_the_warehouse_gone_a_damaged_copy_is_refused_and_kept(copy):
     HARMS["truncated"](published)
     before = published.read_bytes()
     state(copy, "warehouse.duckdb").unlink()
-    assert "is gone too" in copy.cli("gate", status=2).output
+    assert published.name in copy.cli("gate", status=2).output
     assert published.read_bytes() == before
     assert not state(copy, "warehouse.duckdb").exists()
 
@@ -173,7 +208,7 @@ def test_the_copy_is_found_without_its_link_and_a_stray_log_is_kept(copy):
     state(copy, "relevance.duckdb").unlink()
     state(copy, "warehouse.duckdb").unlink()
     state(copy, "warehouse.duckdb.wal").write_text("the last changes")
-    assert len(contents(copy)["labels"]) == CASES
+    assert label_count(copy) == CASES
     assert [log.read_text() for log in state(copy, "set-aside").glob("*/*")] == ["the last changes"]
 
 
@@ -181,17 +216,73 @@ def test_the_copy_is_found_without_its_link_and_a_stray_log_is_kept(copy):
 def test_a_lost_published_copy_is_made_again(copy, harm):
     HARMS[harm](state(copy, "relevance.duckdb"))
     assert copy.cli("sql", "SELECT count(*) FROM labels", "--json")["rows"] == [[CASES]]
-    assert copy.sql("SELECT count(*) FROM evaluations") == [(2,)]
+    assert copy.sql("SELECT count(*) FROM evaluations") == [(1,)]
 
 
-@pytest.mark.parametrize("harm", HARMS)
-def test_a_lost_run_history_changes_no_result(copy, harm):
-    home = state(copy, "dagster")
+def harm_run_history(workspace, harm):
+    home = state(workspace, "dagster")
     for path in [*home.rglob("*.db"), home / "dagster.yaml"]:
         HARMS[harm](path)
-    if harm == "truncated":
-        assert "move that folder away" in copy.cli("gate", status=2).output
-        shutil.rmtree(home)
-    assert copy.cli("run", "--json")["baseline_id"]
-    assert not copy.endpoint.stats
+    return home
+
+
+def assert_without_telemetry(home):
     assert "telemetry:\n  enabled: false" in (home / "dagster.yaml").read_text()
+
+
+def test_an_emptied_run_history_changes_no_result(copy):
+    home = harm_run_history(copy, "emptied")
+    copy.whole = True
+    with without_suites():
+        assert copy.cli("run", "--json")["baseline_id"]
+    assert not copy.endpoint.stats
+    assert_without_telemetry(home)
+
+
+def test_a_removed_run_history_starts_anew(copy):
+    home = harm_run_history(copy, "removed")
+    with open_instance(copy.project) as instance:
+        assert instance.get_runs() == []
+    assert_without_telemetry(home)
+
+
+def test_a_truncated_run_history_is_refused(copy):
+    home = harm_run_history(copy, "truncated")
+    copy.whole = True
+    assert str(home) in copy.cli("gate", status=2).output
+
+
+@pytest.mark.wording
+class TestMessages:
+    @pytest.mark.parametrize(
+        ("name", "words"),
+        [("ledger.sqlite", "is damaged"), ("warehouse.duckdb", "is damaged.*Move it away")],
+    )
+    def test_of_a_truncated_store(self, copy, name, words):
+        HARMS["truncated"](state(copy, name))
+        with pytest.raises(RelevanceError, match=words), copy.run():
+            pass
+
+    def test_of_a_truncated_run_history(self, copy):
+        harm_run_history(copy, "truncated")
+        refusal = pytest.raises(RelevanceError, match="move that folder away")
+        with refusal, explaining_damage(copy.project), open_instance(copy.project) as instance:
+            instance.get_runs()
+
+    def test_of_a_lost_ledger(self, twin, copy):
+        state(copy, "ledger.sqlite").unlink()
+        with pytest.raises(RelevanceError, match="may be another judge"):
+            archive.import_baselines(copy.project, twin.root / "twin.zip")
+        assert "The ledger lacks verdicts" in copy.cli("run", "--dry-run").output
+        copy.evaluate()
+        ((message,),) = copy.sql("SELECT message FROM alerts")
+        assert message.startswith("The ledger has lost")
+
+    def test_of_a_lost_warehouse(self, copy, caplog):
+        state(copy, "warehouse.duckdb").unlink()
+        label_count(copy)
+        assert "has been restored" in caplog.text
+        state(copy, "warehouse.duckdb").unlink()
+        HARMS["truncated"](state(copy, "relevance.duckdb"))
+        with pytest.raises(RelevanceError, match="is gone too"):
+            label_count(copy)

@@ -8,6 +8,7 @@ import pytest
 
 from relevance_assets.defs.build import standalone
 from relevance_assets.defs.resources import UNATTENDED
+from tests.support.project import without_suites
 from tests.support.secrets import leaks
 from tests.support.service import serving
 
@@ -26,7 +27,8 @@ SECRETS = ["db-password", "rag-token", "other-key", *OURS]
 
 @pytest.fixture
 def hook(workspace, monkeypatch):
-    with serving(lambda body: (200, {})) as server:
+    workspace.whole = True  # Dagster's run history is among the places that are searched
+    with serving(lambda body: (200, {})) as server, without_suites():
         for name, value in {
             "DATABASE_URL": "postgres://me:db-password@db/x",
             "RAG_TOKEN": "Bearer rag-token",

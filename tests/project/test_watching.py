@@ -1,6 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
+from relevance_assets.evaluation.steps import run_steps
 from relevance_assets.project import watching
+from relevance_assets.warehouse import evaluations
 from tests.support.project import case
 
 PROMPT = "Grade it.\n[QUERY]\n[CONTEXT]\n[ANSWER]"
@@ -20,6 +24,14 @@ class Sensor:
                 started.append(self.last.reason)
                 self.keys.append(self.last.run_key)
         return started
+
+
+def record_a_run(workspace, **options):
+    """All that a sensor asks of an evaluation is which files and judge it read."""
+    with workspace.run(**options) as run:
+        run_steps(run, ["golden_dataset", "judge_version"])
+        with run.warehouse() as db:
+            evaluations.save(db, replace(evaluations.everything(db)[0], stage="complete"))
 
 
 @pytest.fixture
@@ -42,7 +54,7 @@ def test_an_edit_is_one_run_and_so_is_its_revert(workspace, sensor):
     for model in ("judge-b", "judge-a", "judge-b"):
         workspace.configure(judge={"model": model})
         (reason,) = sensor.ticks()
-        assert f"to {model})" in reason
+        assert model in reason
     assert len(set(sensor.keys)) == 3
 
 
@@ -53,13 +65,13 @@ def test_a_change_fires_once_it_has_held_still_for_two_ticks(workspace, sensor):
         assert sensor.ticks(1) == []
     workspace.configure(judge={"params": {"seed": 1}})
     assert sensor.ticks(1) == []
-    assert sensor.ticks(1) == ["Changed: the parameters and the dataset."]
+    assert len(sensor.ticks(1)) == 1
 
 
 def test_a_change_made_before_the_first_tick_is_caught(workspace, sensor):
-    workspace.evaluate()
+    record_a_run(workspace)
     (workspace.root / "answer.md").write_text("Strictly. " + PROMPT)
-    assert sensor.ticks() == ["Changed: the answer prompt."]
+    assert len(sensor.ticks()) == 1
 
 
 @pytest.mark.parametrize(("options", "runs"), [({}, 0), ({"limit": 1}, 1)])
@@ -67,7 +79,8 @@ def test_a_run_by_hand_settles_a_change_unless_it_is_an_experiment(
     workspace, sensor, options, runs
 ):
     sensor.ticks()
-    workspace.evaluate([case("a", 2)], **options)
+    workspace.write([case("a", 2)])
+    record_a_run(workspace, **options)
     assert len(sensor.ticks()) == runs
 
 
@@ -79,29 +92,29 @@ def test_a_broken_file_is_skipped_with_its_reason_until_it_is_mended(workspace, 
     workspace.write([case("a", 5)])
     assert sensor.ticks() == []
     workspace.write([case("a", 4)])
-    assert sensor.ticks() == ["Changed: the dataset."]
+    assert len(sensor.ticks()) == 1
 
 
-def test_under_the_embedded_judge_a_prompt_edit_runs_and_says_that_it_is_unread(workspace, sensor):
+def test_under_the_embedded_judge_a_prompt_edit_is_a_run(workspace, sensor):
     workspace.configure(judge={"model": "embedded"})
     sensor.ticks()
     (workspace.root / "answer.md").write_text("Strictly. " + PROMPT)
-    (reason,) = sensor.ticks()
-    assert "reads no prompt" in reason
+    assert len(sensor.ticks()) == 1
 
 
 def test_a_revert_of_what_was_run_by_hand_between_two_ticks_is_a_run(workspace, sensor):
     sensor.ticks()
-    workspace.evaluate([case("a", 1)])
+    workspace.write([case("a", 1)])
+    record_a_run(workspace)
     workspace.write([case("a", 5)])
-    assert sensor.ticks() == ["Changed: the dataset."]
+    assert len(sensor.ticks()) == 1
 
 
 def test_a_new_datasets_first_readable_file_is_a_run(workspace, sensor):
     workspace.write([case("a", 5, answer_label=7)])
     assert sensor.ticks() == []
     workspace.write([case("a", 5)])
-    assert sensor.ticks() == ["The dataset can be read now."]
+    assert len(sensor.ticks()) == 1
 
 
 def test_a_failed_run_is_tried_again_once_the_config_is_edited(workspace, sensor):
@@ -109,11 +122,11 @@ def test_a_failed_run_is_tried_again_once_the_config_is_edited(workspace, sensor
     workspace.configure(judge={"model": "judge-b"})
     assert len(sensor.ticks()) == 1
     assert sensor.ticks(failed=True) == []
-    assert "did not finish" in sensor.last.reason
     workspace.configure(judge={"api_key_env": "OTHER_KEY"})
     assert len(sensor.ticks(5, failed=True)) == 1
-    workspace.evaluate()
-    assert (sensor.ticks(failed=True), sensor.last.reason) == ([], "Nothing has changed.")
+    record_a_run(workspace)
+    assert sensor.ticks(failed=True) == []
+    assert sensor.cursor.asked is None
 
 
 def test_an_edit_that_a_run_under_way_is_judging_starts_no_second_run(workspace, sensor):
@@ -142,3 +155,28 @@ def test_new_traffic_waits_for_the_schedule_but_a_new_judge_does_not(workspace, 
     assert sensor.ticks() == []
     workspace.configure(judge={"model": "judge-b"})
     assert len(sensor.ticks()) == 1
+
+
+@pytest.mark.wording
+def test_a_tick_says_why_it_runs_or_waits(workspace, sensor):
+    workspace.write([case("a", 5, answer_label=7)])
+    sensor.ticks(1)
+    workspace.write([case("a", 5)])
+    assert sensor.ticks() == ["The dataset can be read now."]
+    assert sensor.last.reason == "Nothing has changed."
+
+    workspace.write([case("a", 4)])
+    assert sensor.ticks(2) == ["Changed: the dataset."]
+    sensor.ticks(1, failed=True)
+    assert "did not finish" in sensor.last.reason
+
+    workspace.write([case("a", 3)])
+    workspace.configure(judge={"params": {"seed": 1}})
+    assert sensor.ticks(2) == ["Changed: the parameters and the dataset."]
+    (workspace.root / "answer.md").write_text("Strictly. " + PROMPT)
+    assert sensor.ticks(2) == ["Changed: the answer prompt."]
+
+    workspace.configure(judge={"model": "embedded", "params": {}})
+    assert "to embedded)" in sensor.ticks(2)[0]
+    (workspace.root / "answer.md").write_text(PROMPT)
+    assert "reads no prompt" in sensor.ticks(2)[0]

@@ -11,7 +11,6 @@ from relevance_assets.warehouse.database import opened
 from relevance_assets.warehouse.schema import column_types, migrate
 from relevance_assets.warehouse.tables import tables
 from relevance_assets.warehouse.warehouse import Warehouse
-from tests.support.project import case
 
 texts = st.text(st.characters(codec="utf-8"), max_size=8)
 labels = st.none() | st.builds(Label, st.integers(1, 3), st.integers(3, 5))
@@ -63,9 +62,18 @@ def test_a_warehouse_from_a_newer_version_is_refused_untouched(tmp_path):
     with store.open() as db:
         db.execute("UPDATE internal.format SET version = version + 1")
     before = store.path.read_bytes()
-    with pytest.raises(RelevanceError, match="upgrade relevance-assets"), store.open():
+    with pytest.raises(RelevanceError, match=store.path.name), store.open():
         pass
     assert store.path.read_bytes() == before
+
+
+@pytest.mark.wording
+def test_the_refusal_of_a_newer_warehouse_says_to_upgrade():
+    with opened(":memory:") as db:
+        db.execute("CREATE SCHEMA internal")
+        db.execute("CREATE TABLE internal.format AS SELECT 999 AS version, '' AS views")
+        with pytest.raises(RelevanceError, match="upgrade relevance-assets"):
+            migrate(db, "memory")
 
 
 def test_an_older_warehouse_is_migrated_whole_or_not_at_all(tmp_path, monkeypatch):
@@ -90,14 +98,11 @@ def test_inserted_batches_are_freed_before_the_commit(tmp_path):
         assert db.value("SELECT count(*) FROM internal.texts") == 1000
 
 
-def test_the_published_tables_are_the_private_ones(workspace):
-    workspace.evaluate([case("a", 5, 4, answer_label=1), case("b", 1, tags={"k": "v"})])
-    workspace.evaluate([case("a", 2, 1, signals={"up": 1})], meta={"commit": "1f"})
-    with workspace.project.warehouse.open() as db:
-        private = {name: db.execute(f"FROM {name} ORDER BY ALL").fetchall() for name in tables()}
-    assert {name: workspace.sql(f"FROM {name} ORDER BY ALL") for name in tables()} == private
-    for name, types in column_types().items():
-        assert {row[0]: row[1] for row in workspace.sql(f"DESCRIBE {name}")} == types
+def test_the_published_tables_have_the_documented_types(tmp_path):
+    with Warehouse(tmp_path).analyst() as public:
+        for name, types in column_types().items():
+            described = public.execute(f"DESCRIBE {name}").fetchall()
+            assert {row[0]: row[1] for row in described} == types
 
 
 def test_a_nested_opening_joins_the_transaction_around_it(tmp_path):
