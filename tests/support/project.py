@@ -20,12 +20,8 @@ from relevance_assets.project.folder import Project
 from relevance_assets.quality.checks import DATASET_SUITES, SCORES_SUITES, passed
 
 NAMES = [step.name for step in STEPS]
-# Their commands run through Dagster, whatever `Workspace.whole` says.
-_WHOLE_FILES = (
-    "tests/project/test_damage.py",
-    "tests/project/test_secrets.py",
-    "tests/sources/test_secrets.py",
-)
+# Its commands run through Dagster, whatever `Workspace.whole` says.
+_WHOLE_FILE = "tests/sources/test_secrets.py"
 _STARTS = {}  # what `Workspace.start_with` has made in this process
 
 
@@ -92,7 +88,7 @@ class Workspace:
     def cli(self, *arguments, status=0):
         """The real command, in this process. With --json, returns what it printed, parsed."""
         given = ["--project", str(self.root), *map(str, arguments)]
-        dagster = self.whole or os.getenv("PYTEST_CURRENT_TEST", "").startswith(_WHOLE_FILES)
+        dagster = self.whole or os.getenv("PYTEST_CURRENT_TEST", "").startswith(_WHOLE_FILE)
         with self._suites(), nullcontext() if dagster else without_dagster():
             result = CliRunner().invoke(main, given, catch_exceptions=False)
         assert result.exit_code == status, result.output

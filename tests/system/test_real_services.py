@@ -45,6 +45,7 @@ def test_the_doctor_gets_a_verdict(real):
 
 
 def test_a_run_grades_every_item_and_a_repeat_sends_nothing(real):
+    real.whole = True
     real.cli("run")
     assert real.sql("SELECT count(score) FROM validated_scores") == [(3,)]
     calls = real.sql("SELECT served_model, input_tokens FROM judge_calls WHERE error IS NULL")
