@@ -18,8 +18,9 @@ from unittest.mock import patch
 import numpy as np
 
 from relevance_assets.config.embedded import EmbeddedConfig
-from relevance_assets.embedded import EmbeddedJudge, reader
+from relevance_assets.embedded import EmbeddedJudge
 from relevance_assets.embedded.files import CONFIG
+from relevance_assets.embedded.models import CrossEncoder, Models
 from relevance_assets.embedded.network import Network
 from relevance_assets.text.sentences import sentences
 from tests.support.processes import environment
@@ -30,7 +31,7 @@ ONNX = ("onnxruntime==1.32.0", "onnx==1.24.0", "safetensors")
 
 def pairs_asked():
     """For each model, the token sequences, shortest first."""
-    asked, forward = defaultdict(list), reader.CrossEncoder._logits
+    asked, forward = defaultdict(list), CrossEncoder._logits
 
     def recorded(model, *pair):
         tokens = model._encode(pair, add_special_tokens=True)
@@ -38,7 +39,7 @@ def pairs_asked():
         return forward(model, *pair)
 
     lines = (HERE.parent / "data" / "golden.jsonl").read_text("utf-8").splitlines()
-    with patch.object(reader.CrossEncoder, "_logits", recorded):
+    with patch.object(CrossEncoder, "_logits", recorded):
         judge = EmbeddedJudge(EmbeddedConfig(), HERE)
         for case in map(json.loads, lines[::4]):
             query, answer, gold = case["query"], case["answer"], case["gold_answer"]
@@ -54,7 +55,7 @@ def pairs_asked():
 
 def main(scratch, python):
     python = python or environment(scratch / "onnx", *ONNX) / "python"
-    asked, models = pairs_asked(), reader.Reader(EmbeddedConfig(), HERE)
+    asked, models = pairs_asked(), Models(EmbeddedConfig(), HERE)
     print("| model | runtime | CPU seconds to load | to run | speed | largest change in a logit |")
     print("|---" * 6 + "|")
     for role, model in (

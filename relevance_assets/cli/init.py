@@ -47,10 +47,10 @@ def command(shell: Shell, folder: Path | None) -> None:
     sample = PACKAGE / "sample" if (PACKAGE / "sample").is_dir() else PACKAGE.parent / "data"
     files = {"relevance.toml": CONFIG.encode()}
     for name, rubric in BUILT_IN.items():
-        if rubric.editable:
+        if rubric.takes_prompt:
             files[f"prompts/{name}.md"] = rubric.prompt.encode()
-            if rubric.editable.examples:
-                files[f"prompts/{name}_examples.json"] = rubric.editable.examples.encode()
+        if rubric.examples:
+            files[f"prompts/{name}_examples.json"] = rubric.examples.encode()
     files["rubrics/polite.md"] = EXAMPLE.encode()
     files |= {f"data/{path.name}": path.read_bytes() for path in sorted(sample.glob("*.*"))}
     written, kept = [], []

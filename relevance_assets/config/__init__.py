@@ -2,6 +2,7 @@
 
 import difflib
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -12,7 +13,13 @@ from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.config.judge import BudgetConfig, JudgeConfig
 from relevance_assets.config.policy import AlertsConfig, AnswersConfig, GateConfig
 from relevance_assets.config.review import CalibrationConfig
-from relevance_assets.config.rubrics import DEFAULT_RUBRICS, RubricConfig, RubricName
+from relevance_assets.config.rubrics import (
+    DEFAULT_RUBRICS,
+    JUDGE_KEYS,
+    RubricConfig,
+    RubricName,
+    RubricSettings,
+)
 from relevance_assets.config.section import Section
 from relevance_assets.config.workers import WorkersConfig
 from relevance_assets.domain.errors import RelevanceError
@@ -52,10 +59,39 @@ class Config(Section):
             raise ValueError("two names differ only in - and _, which Dagster can't tell apart.")
         return datasets
 
-    def rubrics_of(self, dataset: str) -> dict[str, RubricConfig]:
+    def rubric(self, name: str) -> RubricSettings:
+        """Read a rubric's settings here: `rubrics` and `judge` hold them as the file has them."""
+        under_judge = {
+            setting: getattr(self.judge, key) for setting, key in JUDGE_KEYS.get(name, {}).items()
+        }
+        own = self.rubrics.get(name, RubricConfig()).model_dump(exclude_none=True)
+        return RubricSettings(**under_judge | own)
+
+    def rubrics_of(self, dataset: str) -> dict[str, RubricSettings]:
         source = self.datasets.get(dataset)
         names = source.rubrics if source and source.rubrics else DEFAULT_RUBRICS
-        return {name: self.rubrics.get(name, RubricConfig()) for name in names}
+        return {name: self.rubric(name) for name in names}
+
+    def key_of(self, rubric: str, setting: str) -> tuple[str, ...]:
+        """Where in the file to change a rubric's setting, such as ("judge", "answer_model")."""
+        under_judge = JUDGE_KEYS.get(rubric, {}).get(setting)
+        if under_judge and not getattr(self.rubrics.get(rubric), setting, None):
+            return "judge", under_judge
+        return "rubrics", rubric, setting
+
+    def with_judge(self, model: str | None, prompts: Mapping[str, str | None]) -> "Config":
+        """With this model for every rubric, and these prompts by rubric. None changes nothing."""
+        judge: dict[str, object] = {
+            JUDGE_KEYS[rubric]["prompt"]: Path(path) for rubric, path in prompts.items() if path
+        }
+        rubrics = self.rubrics
+        if model:
+            judge |= {"model": model} | {keys["model"]: None for keys in JUDGE_KEYS.values()}
+            rubrics = {
+                name: own.model_copy(update={"model": None}) for name, own in rubrics.items()
+            }
+        changed = self.judge.model_copy(update=judge)
+        return self.model_copy(update={"judge": changed, "rubrics": rubrics})
 
     def gate_for(self, dataset: str) -> GateConfig:
         """`[gate]`, with what `[datasets.NAME.gate]` overrides."""

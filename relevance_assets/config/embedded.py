@@ -1,4 +1,4 @@
-"""`[judge.embedded]`: the models behind the embedded judge, and where their scores are cut."""
+"""`[judge.embedded]`: the embedded judge's models, and the thresholds for their scores."""
 
 from typing import Self
 

@@ -1,7 +1,7 @@
 """`[judge]` and `[budget]`: who grades, how it is reached, and what it may cost."""
 
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, field_validator
@@ -25,13 +25,6 @@ class Price(Section):
     cache_write: float | None = Field(None, ge=0)
     """Dollars for a million input tokens written to it. Without this, the cost of a reply that
     reports any is unknown."""
-
-
-class RubricSettings(NamedTuple):
-    model: str | None = None
-    prompt: Path | None = None
-    examples: Path | None = None
-    temperatures: tuple[float, ...] = (0.0, 0.1)
 
 
 class JudgeConfig(Section):
@@ -80,16 +73,10 @@ class JudgeConfig(Section):
     """The price of the model NAME, in place of the provider's list price. It is for the service
     tier that `params` asks for. Name another tier's like `"my-model@priority"`."""
     embedded: EmbeddedConfig = EmbeddedConfig()
-    """The models behind the embedded judge, and where their scores are cut."""
+    """The models behind the embedded judge, and the thresholds for their scores."""
 
-    def settings_of(self, rubric: str) -> RubricSettings:
-        """The keys here that are named after a rubric. Any other's are under `[rubrics.NAME]`."""
-        answer = self.answer_model, self.answer_prompt, None, self.answer_temperatures
-        passage = self.passage_model, self.passage_prompt, self.passage_examples
-        return {
-            "answer": RubricSettings(*answer),
-            "passage": RubricSettings(*passage, self.passage_temperatures),
-        }.get(rubric, RubricSettings())
+    def settings_of(self, rubric: str) -> "JudgeConfig":
+        return self.model_copy(update={"model": getattr(self, f"{rubric}_model", None)})
 
     @field_validator("base_url")
     @classmethod

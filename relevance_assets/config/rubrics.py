@@ -1,6 +1,5 @@
 """`[rubrics.NAME]`: a criterion of your own, or settings for a built-in one."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -30,5 +29,26 @@ class RubricConfig(Section):
     Without it, the mapping holds for every judge."""
 
 
+class RubricSettings(RubricConfig):
+    """All that the file says of one rubric, under `[rubrics.NAME]` or under `[judge]`."""
+
+    prompt: Path | None = None
+    examples: Path | None = None
+
+
 # Those of a dataset that names none. An upgrade must never send anything new.
-DEFAULT_RUBRICS: Mapping[str, RubricConfig] = {"answer": RubricConfig(), "passage": RubricConfig()}
+DEFAULT_RUBRICS = ("answer", "passage")
+# The rubric settings that have a key under [judge]. One under [rubrics.NAME] stands above it.
+JUDGE_KEYS = {
+    "answer": {
+        "model": "answer_model",
+        "prompt": "answer_prompt",
+        "temperatures": "answer_temperatures",
+    },
+    "passage": {
+        "model": "passage_model",
+        "prompt": "passage_prompt",
+        "examples": "passage_examples",
+        "temperatures": "passage_temperatures",
+    },
+}

@@ -1,28 +1,17 @@
 """A case: one query, what the RAG system made of it, and what people expect."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
+
+from relevance_assets.domain.keys import digest as digest
 
 RubricName = str
 GRADES = (1, 2, 3, 4, 5)
 RELEVANT = 4  # a passage at this grade or above
 NOISE = 2  # a passage at this grade or below
 HOLDOUT = "holdout"
-
-
-def digest(*parts: object) -> str:
-    """A stable 128-bit name for JSON-like values. Stored keys depend on it: it never changes."""
-    text = json.dumps(parts, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
-
-
-def if_any(*parts: object) -> tuple[object, ...]:
-    """For fields that a digest gained later: where all are empty, it stays what it was."""
-    return parts if any(parts) else ()
 
 
 class Label(NamedTuple):
@@ -88,14 +77,3 @@ class Case:
 
 _PASSAGE_FIELDS = attrgetter(*Passage.__match_args__)
 _CASE_FIELDS = attrgetter(*Case.__match_args__)
-
-
-def answer_key(case: Case) -> str:
-    """Names an answer's text, whatever its ids. Labels are stored under it: it never changes."""
-    context = [passage.text for passage in case.passages or ()]
-    return digest("answer", case.query, context, case.answer, *if_any(case.history))
-
-
-def passage_key(case: Case, passage: Passage) -> str:
-    """The same for a passage."""
-    return digest("passage", case.query, case.gold_answer, passage.text, *if_any(case.history))

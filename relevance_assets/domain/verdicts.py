@@ -7,10 +7,6 @@ MIN_COVERAGE = 0.98
 AMBIGUOUS = (0.4, 0.6)  # normalized scores that neither pass nor fail at high risk
 
 
-def normalize(grade: float) -> float:
-    return (grade - 1) / 4
-
-
 @dataclass(frozen=True, slots=True)
 class Verdict:
     """A grade with its reason. A flag is None where the judge did not assess it."""

@@ -1,11 +1,14 @@
-"""Which judge gave a verdict. A version holds all that shapes one, so it can be used again."""
+"""Which judge gave a verdict. A version holds all that shapes one, so it can be used again.
+
+`keys.py` says what its ids mean.
+"""
 
 from collections.abc import ItemsView, Iterator, ValuesView
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue, RootModel
 
-from relevance_assets.domain.cases import digest, if_any
+from relevance_assets.domain import keys
 from relevance_assets.domain.scales import Scale
 
 UnitName = Literal["case", "passage", "answer_sentence", "gold_sentence"]
@@ -39,15 +42,15 @@ class RubricVersion(BaseModel):
     temperatures: tuple[float, ...] = (0.0,)
     max_tokens: int = 1024
     params: dict[str, JsonValue] = {}
-    weights: str | None = None  # the embedded judge's weights, cuts and rules
-    spec: RubricSpec | None = None  # None for the two rubrics that predate specs
+    weights: str | None = None  # the embedded judge's weights, thresholds and rules
+    spec: RubricSpec | None = None  # None for a rubric with a reply of its own shape
     rearranged: bool = False  # whether the case's texts are sent apart from the prompt
     fractions: bool = False  # whether the prompt asks for a score from 0 to 1
     high_risk: bool = False  # the project's level, which may have no bearing on the request
     # What each of the judge's grades counts as, from the worst. It has no bearing on a request.
     mapping: tuple[int, ...] | None = None
     stale_mapping: bool = False  # the config has one that was fitted to another judge
-    # Of our own code, for cutting and reading a case. Most requests outlive a change of these, so
+    # Of our own code, such as for cutting sentences. Most requests outlive a change of these, so
     # they are no part of the id. But grades under different rules don't compare.
     rules: int = 1
 
@@ -57,9 +60,7 @@ class RubricVersion(BaseModel):
 
     @property
     def prompt_version(self) -> str:
-        levels = self.spec and [self.spec.unit, self.spec.scale.model_dump(mode="json")]
-        later = if_any(levels, self.fractions)
-        return digest(self.prompt, self.examples, self.risk_level, *later)[:12]
+        return keys.prompt_version(self)
 
     @property
     def model_version(self) -> str:
@@ -71,29 +72,15 @@ class RubricVersion(BaseModel):
 
     @property
     def id(self) -> str:
-        """Equal ids give the same grades."""
-        return self._with_mapping(self.raw_id)
+        return keys.rubric_version_id(self)
 
     @property
     def raw_id(self) -> str:
-        """Equal raw ids give the same verdicts, before any mapping."""
-        if self.rearranged and not self.embedded:
-            return digest(self._chosen_id, "rearranged")[:12]
-        return self._chosen_id
+        return keys.raw_id(self)
 
     @property
     def configured_id(self) -> str:
-        """Covers what the user chose, and so stays the same through an upgrade."""
-        return self._with_mapping(self._chosen_id)
-
-    @property
-    def _chosen_id(self) -> str:
-        """The embedded judge reads no prompt."""
-        asked = () if self.embedded else (self.prompt_version, self.parameters)
-        return digest(self.rubric, self.model_version, *asked)[:12]
-
-    def _with_mapping(self, name: str) -> str:
-        return digest(name, self.mapping)[:12] if self.mapping else name
+        return keys.fingerprint(JudgeVersion({self.rubric: self}))
 
     @property
     def signature(self) -> str:
@@ -156,7 +143,7 @@ class JudgeVersion(RootModel[dict[str, RubricVersion]]):
 
     @property
     def id(self) -> str:
-        return digest(*(version.id for version in self.values()))[:12]
+        return keys.judge_version_id(self)
 
     @property
     def models(self) -> list[str]:
@@ -168,10 +155,7 @@ class JudgeVersion(RootModel[dict[str, RubricVersion]]):
 
     @property
     def fingerprint(self) -> str:
-        """What a sensor watches. It covers prompts even where the embedded judge reads none."""
-        configured = digest(*(version.configured_id for version in self.values()))[:12]
-        needs = [version.spec.needs for version in self.values() if version.spec]
-        return digest(configured, *(one.prompt_version for one in self.values()), *needs)[:12]
+        return keys.fingerprint(self)
 
     def changes(self, before: "JudgeVersion") -> list[str]:
         """What differs from `before`, in a user's words."""

@@ -1,40 +1,57 @@
 """The embedded judge: two small cross-encoders that run on this machine, and rules over them."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from relevance_assets.config.embedded import EmbeddedConfig
-from relevance_assets.domain.cases import Case, Turn, digest
+from relevance_assets.domain import keys
+from relevance_assets.domain.cases import Case, Turn
 from relevance_assets.domain.verdicts import Verdict
 from relevance_assets.embedded import grades
 from relevance_assets.embedded.answers import Topic, grade_answer, grade_without_context
 from relevance_assets.embedded.caveats import caveats
 from relevance_assets.embedded.grades import SentenceGrade
+from relevance_assets.embedded.models import CrossEncoder, Models, Unreadable
 from relevance_assets.embedded.passages import grade_passage, score_passage
 from relevance_assets.embedded.queries import in_context
-from relevance_assets.embedded.reader import CrossEncoder, Reader, Unreadable
 from relevance_assets.text.refusals import is_refusal
 from relevance_assets.text.sentences import Span
 
 __all__ = ["EmbeddedJudge", "SentenceGrade", "Unreadable", "weights_version"]
 
-# Stored verdicts are reused by version: raise a number with any change that can move a verdict.
-RULES = {"answer": 5, "passage": 4, "faithfulness": 2, "correctness": 2, "recall": 2}
 MAX_CHARACTERS = 200_000
 
 
+class _Grader(NamedTuple):
+    """What the verdicts of one of the judge's methods depend on, besides the entailment model."""
+
+    # Stored verdicts are reused by version: raise it with any change that can move a verdict.
+    rules: int
+    # If it asks the relevance model too: the setting with its own thresholds for that score.
+    relevance_setting: str | None = None
+
+
+_GRADERS = {
+    "answer": _Grader(5, "answerable_from"),
+    "passage": _Grader(4, "passage_cuts"),
+    "faithfulness": _Grader(2),
+    "correctness": _Grader(2),
+    "recall": _Grader(2),
+}
+
+
 def weights_version(config: EmbeddedConfig, root: Path, rubric: str) -> str:
-    """Names all that decides a verdict: weights, cuts and rules. Downloads a missing model."""
-    reader = Reader(config, root)
-    if rubric in ("answer", "passage"):
-        cuts = config.model_dump(include={"on_topic_cut", "off_topic_cut", "contradiction_cut"})
-        cuts["own"] = config.passage_cuts if rubric == "passage" else config.answerable_from
-        models = [reader.relevance_model, reader.entailment_model]
-    else:
-        cuts, models = config.model_dump(include={"contradiction_cut"}), [reader.entailment_model]
-    weights = [model.files.digest() for model in models]
-    return f"embedded-{digest(rubric, RULES[rubric], cuts, weights)[:12]}"
+    """Names all that decides a verdict: weights, thresholds, rules. Downloads a missing model."""
+    grader, models = _GRADERS[rubric], Models(config, root)
+    thresholds, used = config.model_dump(include={"contradiction_cut"}), [models.entailment_model]
+    if grader.relevance_setting:
+        thresholds |= config.model_dump(include={"on_topic_cut", "off_topic_cut"})
+        thresholds["own"] = getattr(config, grader.relevance_setting)
+        used = [models.relevance_model, models.entailment_model]
+    file_hashes = [model.files.digest() for model in used]
+    return keys.embedded_weights(rubric, grader.rules, thresholds, file_hashes)
 
 
 class EmbeddedJudge:
@@ -43,7 +60,7 @@ class EmbeddedJudge:
     WORKERS: int = min(os.cpu_count() or 1, 8)
 
     def __init__(self, config: EmbeddedConfig, root: Path) -> None:
-        self._reader = Reader(config, root)
+        self._models = Models(config, root)
 
     def answer(
         self,
@@ -55,13 +72,13 @@ class EmbeddedJudge:
         history: Sequence[Turn] = (),
     ) -> Verdict:
         """`passages` is None where no context was recorded."""
-        reader = self._reader
+        models = self._models
         query = _question(query, history, answer=answer, context="".join(passages or ()))
-        topic = Topic(reader, query, gold_answers)
-        _require_read(reader.relevance_model, query, answer)
+        topic = Topic(models, query, gold_answers)
+        _require_read(models.relevance_model, query, answer)
         if passages is None:
             return grade_without_context(topic, answer)
-        _require_read(reader.entailment_model, query, answer)
+        _require_read(models.entailment_model, query, answer)
         read = self._readable(query, passages)
         verdict = grade_answer(topic, read, answer)
         if verdict.score != 5 or is_refusal(answer):
@@ -72,15 +89,15 @@ class EmbeddedJudge:
         self, query: str, passage: str, gold_answer: str | None, *, history: Sequence[Turn] = ()
     ) -> Verdict:
         query = _question(query, history, passage=passage, gold_answer=gold_answer or "")
-        _require_read(self._reader.relevance_model, query, passage)
-        return grade_passage(self._reader, query, passage, gold_answer)
+        _require_read(self._models.relevance_model, query, passage)
+        return grade_passage(self._models, query, passage, gold_answer)
 
     def passage_score(
         self, query: str, passage: str, gold_answer: str | None, *, history: Sequence[Turn] = ()
     ) -> tuple[float, int] | None:
-        """To fit `passage_cuts` to: the score that they cut, and the least grade at any score."""
+        """To fit `passage_cuts` to: the relevance score, and the least grade at any score."""
         query = _question(query, history, passage=passage, gold_answer=gold_answer or "")
-        return score_passage(self._reader, query, passage, (gold_answer or "").strip())
+        return score_passage(self._models, query, passage, (gold_answer or "").strip())
 
     def faithfulness(
         self,
@@ -93,12 +110,7 @@ class EmbeddedJudge:
     ) -> list[SentenceGrade]:
         """For each span of the answer: supported, unsupported or contradicted by the passages."""
         query = _question(query, history, answer=answer, context="".join(passages))
-        _require_read(self._reader.entailment_model, query, answer)
-        read = self._readable(query, passages)
-        found = grades.faithfulness(self._reader, query, answer, spans, read)
-        if any(grade.level not in ("supported", None) for grade in found):
-            self._require_all_read(query, passages)
-        return found
+        return self._in_passages(grades.faithfulness, "supported", query, answer, spans, passages)
 
     def correctness(
         self,
@@ -111,8 +123,8 @@ class EmbeddedJudge:
     ) -> list[SentenceGrade]:
         """For each span of the gold answer: stated, partly, missing or contradicted."""
         query = _question(query, history, gold_answer=gold_answer, answer=answer)
-        _require_read(self._reader.entailment_model, query, gold_answer, answer)
-        return grades.correctness(self._reader, query, gold_answer, spans, answer)
+        _require_read(self._models.entailment_model, query, gold_answer, answer)
+        return grades.correctness(self._models, query, gold_answer, spans, answer)
 
     def recall(
         self,
@@ -125,24 +137,35 @@ class EmbeddedJudge:
     ) -> list[SentenceGrade]:
         """For each span of the gold answer: found, partly or missing in the passages."""
         query = _question(query, history, gold_answer=gold_answer, context="".join(passages))
-        _require_read(self._reader.entailment_model, query, gold_answer)
-        read = self._readable(query, passages)
-        found = grades.recall(self._reader, query, gold_answer, spans, read)
-        if any(grade.level not in ("found", None) for grade in found):
-            self._require_all_read(query, passages)
-        return found
+        return self._in_passages(grades.recall, "found", query, gold_answer, spans, passages)
 
     def caveats(self, cases: Iterable[Case]) -> list[str]:
         """What a reader of these cases' grades should know."""
-        return caveats(self._reader.config, cases)
+        return caveats(self._models.config, cases)
+
+    def _in_passages(
+        self,
+        grade: Callable[[Models, str, str, Sequence[Span], Sequence[str]], list[SentenceGrade]],
+        best_level: str,
+        query: str,
+        text: str,
+        spans: Sequence[Span],
+        passages: Sequence[str],
+    ) -> list[SentenceGrade]:
+        """Seeks a text's sentences in the passages. Any lesser level needs all of those read."""
+        _require_read(self._models.entailment_model, query, text)
+        found = grade(self._models, query, text, spans, self._readable(query, passages))
+        if any(one.level not in (best_level, None) for one in found):
+            self._require_all_read(query, passages)
+        return found
 
     def _readable(self, query: str, passages: Sequence[str]) -> list[str]:
         """With the others blank: they cost a case no grade, if these bear it all out."""
-        return [text if self._reader.can_infer(query, text) else "" for text in passages]
+        return [text if self._models.can_infer(query, text) else "" for text in passages]
 
     def _require_all_read(self, query: str, passages: Sequence[str]) -> None:
         for text in passages:
-            _require_read(self._reader.entailment_model, query, text)
+            _require_read(self._models.entailment_model, query, text)
 
 
 def _require_read(model: CrossEncoder, *texts: str) -> None:

@@ -15,7 +15,7 @@ from relevance_assets.embedded.evidence import (
     read_claims,
     read_lines,
 )
-from relevance_assets.embedded.reader import Reader
+from relevance_assets.embedded.models import Models
 from relevance_assets.embedded.terms import Sentence, parse, plain, words
 from relevance_assets.text.sentences import Span, sentence_texts, sentences
 
@@ -33,7 +33,7 @@ _ASKS_WHETHER = re.compile(
 )
 
 
-class Finding(NamedTuple):
+class Support(NamedTuple):
     """What the sources say of a claim. Each rubric draws its own lines through the shares."""
 
     claim: Claim
@@ -49,64 +49,64 @@ class Finding(NamedTuple):
 
 
 def check(
-    reader: Reader, query: str, text: str, spans: Sequence[Span], sources: Sequence[str]
-) -> list[Finding | None]:
+    models: Models, query: str, text: str, spans: Sequence[Span], sources: Sequence[str]
+) -> list[Support | None]:
     """One for each span: None where it states nothing."""
-    lines = read_lines(sources, reader.is_name)
+    lines = read_lines(sources, models.is_name)
     found = []
-    for span, claim in zip(spans, read_claims(query, text, spans, reader.is_name), strict=True):
-        finding = weigh(reader, query, claim, lines) if claim.keys else None
+    for span, claim in zip(spans, read_claims(query, text, spans, models.is_name), strict=True):
+        support = weigh(models, query, claim, lines) if claim.keys else None
         if claim.says_yes is not None:
-            direct = _yes_or_no(reader, query, claim, lines)
-            if direct and (finding is None or direct.contradicted):
-                finding = direct
+            direct = _yes_or_no(models, query, claim, lines)
+            if direct and (support is None or direct.contradicted):
+                support = direct
             # With nothing else to go by, a bare "Yes." is as good as the reason given for it.
             rest = text[span.end :]
-            if finding is None and (reason := _first(reader, query, rest, lines)):
-                finding = reason._replace(claim=reason.claim._replace(says_yes=claim.says_yes))
-            finding = finding or Finding(claim, None, 0, 0, "open")
-        found.append(finding)
+            if support is None and (reason := _first(models, query, rest, lines)):
+                support = reason._replace(claim=reason.claim._replace(says_yes=claim.says_yes))
+            support = support or Support(claim, None, 0, 0, "open")
+        found.append(support)
     return found
 
 
-def _first(reader: Reader, query: str, text: str, lines: list[Line]) -> Finding | None:
-    claims = read_claims(query, text, sentences(text[:2000]), reader.is_name)
-    return next((weigh(reader, query, claim, lines) for claim in claims if claim.keys), None)
+def _first(models: Models, query: str, text: str, lines: list[Line]) -> Support | None:
+    claims = read_claims(query, text, sentences(text[:2000]), models.is_name)
+    return next((weigh(models, query, claim, lines) for claim in claims if claim.keys), None)
 
 
-def weigh(reader: Reader, query: str, claim: Claim, lines: Sequence[Line]) -> Finding:
+def weigh(models: Models, query: str, claim: Claim, lines: Sequence[Line]) -> Support:
     near = nearest(claim, lines)
     picked = cover(claim, near)
     held = frozenset[str]().union(*(line.keys for line in picked))
     share = len(claim.own & held) / len(claim.own)
     difference = next(iter(differences(claim, near)), None)
     best = picked[0] if picked else None
-    finding = Finding(claim, best, share, _closeness(claim, held, near), "open", difference)
+    support = Support(claim, best, share, _closeness(claim, held, near), "open", difference)
     if difference and difference.line and difference.sure:
-        return finding._replace(line=difference.line, inference="contradicted")
+        return support._replace(line=difference.line, inference="contradicted")
     if best is None or (difference and difference.sure):
-        return finding
+        return support
     if difference is None and _repeats(claim, best):
-        return finding._replace(inference="follows")
+        return support._replace(inference="follows")
     # The model also calls two texts on different subjects a contradiction, or two that both deny.
     may_contradict = len(claim.keys & best.sentence.keys) >= SAME_SUBJECT * len(claim.keys)
     may_contradict &= not (claim.sentence.negations and best.sentence.negations)
     in_doubt = bool(difference) or share < PLAINLY_THERE
     may_follow = in_doubt and len(claim.keys & held) >= WORTH_INFERRING * len(claim.keys)
-    if not (may_contradict or may_follow) or not reader.can_infer(claim.text, best.text):
-        return finding
+    if not (may_contradict or may_follow) or not models.can_infer(claim.text, best.text):
+        return support
     premise = " ".join(plain(line.text) for line in sorted(picked, key=lines.index))
     # "1889" states something only together with its question.
     terse = len(claim.text.split()) <= FEW_WORDS
     stated = f"{sentence_texts(query)[-1]} {claim.text}" if terse else claim.text
-    found, cut = reader.infer(premise, stated), reader.config.contradiction_cut
-    if found.entailment > ENTAILED and not _overlooked(reader, premise, stated, difference):
-        return finding._replace(inference="follows", difference=None)
+    found, threshold = models.infer(premise, stated), models.config.contradiction_cut
+    if found.entailment > ENTAILED and not _overlooked(models, premise, stated, difference):
+        return support._replace(inference="follows", difference=None)
     # Neighbouring sentences mislead the model: the closest line, read alone, has the last word.
-    suspect = may_contradict and found.contradiction > cut
-    if suspect and reader.infer(plain(best.text), stated).contradiction > cut:
-        return finding._replace(inference="contradicted", difference=None)
-    return finding
+    suspect = may_contradict and found.contradiction > threshold
+    if suspect and models.infer(plain(best.text), stated).contradiction > threshold:
+        return support._replace(inference="contradicted", difference=None)
+    return support
 
 
 def _closeness(claim: Claim, held: frozenset[str], lines: Sequence[Line]) -> float:
@@ -123,14 +123,14 @@ def _pairs(sentence: Sentence) -> set[tuple[str, str]]:
     return set(pairwise(term.key for term in sentence.terms))
 
 
-def _overlooked(reader: Reader, premise: str, stated: str, difference: Difference | None) -> bool:
+def _overlooked(models: Models, premise: str, stated: str, difference: Difference | None) -> bool:
     """Whether the model missed a negation: it finds the claim entailed without it as well."""
     if difference is None or not difference.added:
         return False
     verb = re.sub(r"(?i)n['’]t$|(?<=can)not$|^\w+$(?<!cannot)", "", difference.added)
     verb = {"ca": "can", "wo": "will"}.get(verb.lower(), verb)
     positive = " ".join(re.sub(rf"\b{re.escape(difference.added)}\b", verb, stated).split())
-    return reader.infer(premise, positive).entailment > ENTAILED
+    return models.infer(premise, positive).entailment > ENTAILED
 
 
 def _repeats(claim: Claim, line: Line) -> bool:
@@ -140,22 +140,22 @@ def _repeats(claim: Claim, line: Line) -> bool:
     return alike and all(term.key in theirs for term in claim.sentence.terms)
 
 
-def _yes_or_no(reader: Reader, query: str, claim: Claim, lines: list[Line]) -> Finding | None:
+def _yes_or_no(models: Models, query: str, claim: Claim, lines: list[Line]) -> Support | None:
     """Checks the question as a statement. None unless one line settles it."""
     asks = _ASKS_WHETHER.search(sentence_texts(query)[-1])
     if not asks:
         return None
     verb, subject, rest = asks.groups("")
     text = f"{subject}{verb.lower()} {rest}." if subject else f"{rest}."
-    question = Claim(text, parse(text, reader.is_name), frozenset(), frozenset())
+    question = Claim(text, parse(text, models.is_name), frozenset(), frozenset())
     if not question.keys or question.sentence.negations or " or " in text:
         return None
     picked = cover(question, lines)
     held = picked[0].keys if picked else words("")
     if len(question.keys & held) < SAME_SUBJECT * len(question.keys):
         return None
-    found = weigh(reader, query, question, lines)
+    found = weigh(models, query, question, lines)
     if found.inference == "open":
         return None
     agrees = (found.inference == "follows") == claim.says_yes
-    return Finding(claim, found.line, 1, 1, "follows" if agrees else "contradicted")
+    return Support(claim, found.line, 1, 1, "follows" if agrees else "contradicted")

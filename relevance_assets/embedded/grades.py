@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from relevance_assets.embedded.claims import Finding, check
+from relevance_assets.embedded.claims import Support, check
 from relevance_assets.embedded.evidence import read_claims
-from relevance_assets.embedded.reader import Reader
+from relevance_assets.embedded.models import Models
 from relevance_assets.text.refusals import declines, is_refusal
 from relevance_assets.text.sentences import Span, sentence_texts, sentences
 
@@ -28,58 +28,58 @@ NOTHING_STATED = SentenceGrade(
 )
 
 
-def is_supported(finding: Finding) -> bool:
-    if finding.contradicted or finding.difference:
+def is_supported(support: Support) -> bool:
+    if support.contradicted or support.difference:
         return False
-    return finding.inference == "follows" or finding.share >= SUPPORTED
+    return support.inference == "follows" or support.share >= SUPPORTED
 
 
 def faithfulness(
-    reader: Reader, query: str, answer: str, spans: Sequence[Span], passages: Sequence[str]
+    models: Models, query: str, answer: str, spans: Sequence[Span], passages: Sequence[str]
 ) -> list[SentenceGrade]:
     grades = []
-    for finding in check(reader, query, answer, spans, passages):
-        if finding is None:
+    for support in check(models, query, answer, spans, passages):
+        if support is None:
             grades.append(NOTHING_STATED)
-        elif finding.contradicted:
-            grades.append(_grade("contradicted", finding, "The context"))
-        elif is_supported(finding):
-            grades.append(_grade("supported", finding, "The context"))
+        elif support.contradicted:
+            grades.append(_grade("contradicted", support, "The context"))
+        elif is_supported(support):
+            grades.append(_grade("supported", support, "The context"))
         else:
-            grades.append(SentenceGrade("unsupported", explain(finding, "The context")))
+            grades.append(SentenceGrade("unsupported", explain(support, "The context")))
     return grades
 
 
 def recall(
-    reader: Reader, query: str, gold_answer: str, spans: Sequence[Span], passages: Sequence[str]
+    models: Models, query: str, gold_answer: str, spans: Sequence[Span], passages: Sequence[str]
 ) -> list[SentenceGrade]:
     return [
-        _coverage(finding, "The context", "found", "missing") if finding else NOTHING_STATED
-        for finding in check(reader, query, gold_answer, spans, passages)
+        _coverage(support, "The context", "found", "missing") if support else NOTHING_STATED
+        for support in check(models, query, gold_answer, spans, passages)
     ]
 
 
 def correctness(
-    reader: Reader, query: str, gold_answer: str, spans: Sequence[Span], answer: str
+    models: Models, query: str, gold_answer: str, spans: Sequence[Span], answer: str
 ) -> list[SentenceGrade]:
     # "I don't know whether it lasts a day" has the gold answer's words, and states none of it.
     cuts = sentences(answer)
-    said = list(zip(read_claims(query, answer, cuts, reader.is_name), cuts, strict=True))
+    said = list(zip(read_claims(query, answer, cuts, models.is_name), cuts, strict=True))
     stating = [answer[start:end] for claim, (start, end) in said if claim.text]
     reply = next(
         ((c.says_yes, answer[slice(*at)]) for c, at in said if c.says_yes is not None), None
     )
-    gold = read_claims(query, gold_answer, spans, reader.is_name)
-    findings = check(reader, query, gold_answer, spans, ["\n\n".join(stating)])
+    gold = read_claims(query, gold_answer, spans, models.is_name)
+    supports = check(models, query, gold_answer, spans, ["\n\n".join(stating)])
     grades = []
-    for (start, end), claim, finding in zip(spans, gold, findings, strict=True):
+    for (start, end), claim, support in zip(spans, gold, supports, strict=True):
         if reply and claim.says_yes not in (None, reply[0]):
             rationale = "One of the two answers says yes, and the other says no."
             grade = SentenceGrade("contradicted", rationale, quote=reply[1])
         elif reply and claim.says_yes is not None and not claim.keys:
             grade = SentenceGrade("stated", "The answer replies the same.", quote=reply[1])
-        elif finding:
-            grade = _coverage(finding, "The answer", "stated", "contradicted")
+        elif support:
+            grade = _coverage(support, "The answer", "stated", "contradicted")
             if reply and claim.says_yes is not None and grade.level == "missing":
                 rationale = "The answer replies the same, but leaves out the rest."
                 grade = SentenceGrade("partly", rationale, quote=reply[1])
@@ -98,34 +98,34 @@ def _declines_too(answer: str) -> SentenceGrade:
     return SentenceGrade("stated", "The answer declines, as the gold answer does.", quote=quote)
 
 
-def _coverage(finding: Finding, where: str, whole: str, against: str) -> SentenceGrade:
-    if finding.contradicted:
-        return _grade(against, finding, where)
+def _coverage(support: Support, where: str, whole: str, against: str) -> SentenceGrade:
+    if support.contradicted:
+        return _grade(against, support, where)
     # Almost any text on its topic entails a vague sentence, so a long one needs some words too.
-    near = finding.closeness >= PARTLY or len(finding.claim.own) <= TERSE
-    entailed = near and finding.inference == "follows"
-    if entailed or (is_supported(finding) and finding.closeness >= STATED):
-        return _grade(whole, finding, where)
-    if finding.share and finding.closeness >= PARTLY:
-        return _grade("partly", finding, where)
-    return SentenceGrade("missing", explain(finding, where))
+    near = support.closeness >= PARTLY or len(support.claim.own) <= TERSE
+    entailed = near and support.inference == "follows"
+    if entailed or (is_supported(support) and support.closeness >= STATED):
+        return _grade(whole, support, where)
+    if support.share and support.closeness >= PARTLY:
+        return _grade("partly", support, where)
+    return SentenceGrade("missing", explain(support, where))
 
 
-def _grade(level: str, finding: Finding, where: str) -> SentenceGrade:
-    source, quote = (finding.line.source, finding.line.text) if finding.line else (None, None)
-    return SentenceGrade(level, explain(finding, where), source, quote)
+def _grade(level: str, support: Support, where: str) -> SentenceGrade:
+    source, quote = (support.line.source, support.line.text) if support.line else (None, None)
+    return SentenceGrade(level, explain(support, where), source, quote)
 
 
-def explain(finding: Finding, where: str) -> str:
-    if finding.difference and finding.difference.line:
-        verb = "says" if finding.difference.sure else "seems to say"
-        return f"{where} {verb} {finding.difference.reason}."
-    if finding.difference and finding.share:
-        return f"{where} lacks {finding.difference.reason}."
-    if finding.contradicted:
+def explain(support: Support, where: str) -> str:
+    if support.difference and support.difference.line:
+        verb = "says" if support.difference.sure else "seems to say"
+        return f"{where} {verb} {support.difference.reason}."
+    if support.difference and support.share:
+        return f"{where} lacks {support.difference.reason}."
+    if support.contradicted:
         return f"{where} says otherwise."
-    if finding.inference == "follows":
+    if support.inference == "follows":
         return f"{where} says this."
-    if not finding.share:
+    if not support.share:
         return f"{where} says nothing of this."
-    return f"{where} has {finding.share:.0%} of this sentence's key words."
+    return f"{where} has {support.share:.0%} of this sentence's key words."

@@ -6,12 +6,12 @@ from relevance_assets.domain.verdicts import Verdict
 from relevance_assets.embedded.claims import check
 from relevance_assets.embedded.differences import differences
 from relevance_assets.embedded.evidence import nearest, read_claims, read_lines
-from relevance_assets.embedded.reader import Reader
+from relevance_assets.embedded.models import Models
 from relevance_assets.embedded.terms import words
 from relevance_assets.embedded.text import closest, quote, windows
 from relevance_assets.text.sentences import sentence_texts, sentences
 
-FINDINGS = {
+OPENINGS = {
     2: "Shows little sign of answering the query",
     3: "Shares the query's topic without answering it",
     4: "Bears closely on the query",
@@ -23,37 +23,37 @@ SAME_TOPIC = 2  # words in common with the query and the gold answer
 EVIDENCE_LENGTH = 700  # characters of a passage that are compared with the gold answer
 
 
-def grade_passage(reader: Reader, query: str, text: str, gold_answer: str | None) -> Verdict:
+def grade_passage(models: Models, query: str, text: str, gold_answer: str | None) -> Verdict:
     gold = (gold_answer or "").strip()
-    assessed = bool(gold) and reader.can_infer(gold, text)
+    assessed = bool(gold) and models.can_infer(gold, text)
     is_distractor = False if assessed else None
     if not any(character.isalnum() for character in text):
         return Verdict(2, "The passage has no words.", is_distractor)
-    match = reader.relevance(query, text)
+    match = models.relevance(query, text)
     evidence = closest(windows(text, EVIDENCE_LENGTH, len), f"{query} {gold}")
-    share = _gold_share(reader, query, evidence, match.score, gold)
-    if assessed and (against := _contradiction(reader, query, evidence, gold, match.score, share)):
+    share = _gold_share(models, query, evidence, match.score, gold)
+    if assessed and (against := _contradiction(models, query, evidence, gold, match.score, share)):
         rationale = f"Looks relevant, yet {against}: {quote(evidence, f'{query} {gold}')}"
         return Verdict(1, rationale, is_distractor=True)
-    grade = 2 + bisect_right(reader.config.passage_cuts, match.score)
+    grade = 2 + bisect_right(models.config.passage_cuts, match.score)
     if grade == 2 and _shares_topic(query, text, gold):
         grade = 3
-    finding = f"{FINDINGS[grade]} (relevance {match.score:.1f})"
+    opening = f"{OPENINGS[grade]} (relevance {match.score:.1f})"
     quoted = match.window
     if (by_gold := _grade_by_gold(share)) > grade:
         grade, quoted = by_gold, evidence
-        finding = f"Holds {share:.0%} of the gold answer's words"
-    rationale = f"{finding}: {quote(quoted, f'{query} {gold}')}"
+        opening = f"Holds {share:.0%} of the gold answer's words"
+    rationale = f"{opening}: {quote(quoted, f'{query} {gold}')}"
     return Verdict(grade, rationale, is_distractor)
 
 
-def score_passage(reader: Reader, query: str, text: str, gold: str) -> tuple[float, int] | None:
+def score_passage(models: Models, query: str, text: str, gold: str) -> tuple[float, int] | None:
     """Its relevance score, and the grade that it gets at any score. None if it has no words."""
     if not any(character.isalnum() for character in text):
         return None
-    score = reader.relevance(query, text).score
+    score = models.relevance(query, text).score
     evidence = closest(windows(text, EVIDENCE_LENGTH, len), f"{query} {gold}")
-    by_gold = _grade_by_gold(_gold_share(reader, query, evidence, score, gold))
+    by_gold = _grade_by_gold(_gold_share(models, query, evidence, score, gold))
     return score, max(by_gold, 3 if _shares_topic(query, text, gold) else 2)
 
 
@@ -68,13 +68,13 @@ def _shares_topic(query: str, text: str, gold: str) -> bool:
     return bool(from_gold) and len(from_gold | held & asked) >= SAME_TOPIC
 
 
-def _gold_share(reader: Reader, query: str, text: str, score: float, gold: str) -> float:
+def _gold_share(models: Models, query: str, text: str, score: float, gold: str) -> float:
     """How much of what the gold answer adds to the query the passage holds.
 
     The relevance model misses evidence that is worded unlike the query.
     """
     wanted, held = words(gold) - words(query), words(text)
-    by_chance = len(wanted) <= FEW_WORDS and score <= reader.config.on_topic_cut
+    by_chance = len(wanted) <= FEW_WORDS and score <= models.config.on_topic_cut
     # A misleading passage is often a correct one with another number.
     if not wanted or by_chance or any(key[0].isdigit() for key in wanted - held):
         return 0
@@ -82,22 +82,22 @@ def _gold_share(reader: Reader, query: str, text: str, score: float, gold: str) 
 
 
 def _contradiction(
-    reader: Reader, query: str, text: str, gold: str, score: float, share: float
+    models: Models, query: str, text: str, gold: str, score: float, share: float
 ) -> str | None:
     """How a passage that looks relevant goes against the gold answer, if it does."""
-    if share < GOLD_SHARES[4] and score <= reader.config.on_topic_cut:
+    if share < GOLD_SHARES[4] and score <= models.config.on_topic_cut:
         return None
-    lines = read_lines([text], reader.is_name)
-    claims = read_claims(query, gold, sentences(gold), reader.is_name)
+    lines = read_lines([text], models.is_name)
+    claims = read_claims(query, gold, sentences(gold), models.is_name)
     found = [each for claim in claims for each in differences(claim, nearest(claim, lines))]
     if sure := [each for each in found if each.line and each.sure]:
         return f"differs from the gold answer (it says {sure[0].reason})"
     if share >= GOLD_SHARES[5]:  # it has the gold answer's words, so compare sentence by sentence
-        findings = check(reader, query, gold, sentences(gold), [text])
-        opposed = any(each and each.contradicted for each in findings)
+        supports = check(models, query, gold, sentences(gold), [text])
+        opposed = any(each and each.contradicted for each in supports)
         return "contradicts the gold answer" if opposed else None
     # "1874" is a claim only with its question, which in a conversation comes last.
-    chance = reader.infer(text, f"{sentence_texts(query)[-1]} {gold}").contradiction
-    if chance > reader.config.contradiction_cut:
+    chance = models.infer(text, f"{sentence_texts(query)[-1]} {gold}").contradiction
+    if chance > models.config.contradiction_cut:
         return f"contradicts the gold answer (probability {chance:.2f})"
     return None

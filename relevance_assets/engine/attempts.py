@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from relevance_assets.config.judge import JudgeConfig
+from relevance_assets.domain import keys
 from relevance_assets.domain.calls import Call, Ledger, Purpose, Request
-from relevance_assets.domain.cases import RubricName, digest
+from relevance_assets.domain.cases import RubricName
 from relevance_assets.domain.verdicts import Verdict
 from relevance_assets.engine.budget import Meter
 from relevance_assets.engine.epochs import Epochs
@@ -75,10 +76,8 @@ class JudgingContext:
         return cost
 
     def note_name(self, judge: Judge) -> str:
-        # With the settings, since `reasoning_effort` may decide whether a temperature is taken.
-        version, config = judge.prompt.version, self.config
-        where = address(config), config.azure_api_version
-        return f"dialect/{version.model}/{digest(where, version.params, version.max_tokens)}"
+        config = self.config
+        return keys.dialect_note(judge.prompt.version, address(config), config.azure_api_version)
 
 
 @dataclass(frozen=True, slots=True)

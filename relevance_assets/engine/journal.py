@@ -15,7 +15,7 @@ class Journal:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._calls: list[Call] = []
-        self._readings: list[Reading] = []
+        self._replies: list[Reading] = []
         self._error: RelevanceError | None = None
         self._prefix, self._serial = uuid.uuid4().hex[:16], itertools.count()
 
@@ -23,31 +23,31 @@ class Journal:
         """In rising order, which keeps the ledger's index cheap to write."""
         return f"{self._prefix}{next(self._serial):08x}"
 
-    async def store(self, call: Call, reading: Reading | None = None) -> None:
+    async def store(self, call: Call, reply: Reading | None = None) -> None:
         """Returns once the call is durable."""
         group = self._calls
         group.append(call)
-        if reading:
-            self.file(reading)
+        if reply:
+            self.file(reply)
         await asyncio.sleep(0)  # for the other replies that are here already
         if group is self._calls:
             self._write()
         if self._error:
             raise self._error
 
-    def file(self, reading: Reading) -> None:
+    def file(self, reply: Reading) -> None:
         """Goes with the next group. If it is lost, the stored reply is read again."""
-        self._readings.append(reading)
+        self._replies.append(reply)
 
     def _write(self) -> None:
         """After an interruption the group is still here, for `close` to write."""
         try:
-            self._ledger.write(self._calls, self._readings)
+            self._ledger.write(self._calls, self._replies)
         except RelevanceError as error:
             self._error = error  # for the rest of the group too
-        self._calls, self._readings = [], []
+        self._calls, self._replies = [], []
 
     def close(self) -> None:
         """Blocks, so that a cancellation can't come between a reply and the disk."""
-        if (self._calls or self._readings) and not self._error:
-            self._ledger.write(self._calls, self._readings)
+        if (self._calls or self._replies) and not self._error:
+            self._ledger.write(self._calls, self._replies)

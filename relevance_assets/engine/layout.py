@@ -22,10 +22,10 @@ class Layout(NamedTuple):
 
 
 def as_written(prompt: str, inputs: re.Pattern[str]) -> Layout:
-    """Cut at the paragraph that holds the first input."""
+    """Split at the paragraph that holds the first input."""
     first = inputs.search(prompt)
-    cut = max(0, prompt.rfind("\n\n", 0, first.start() if first else 0))
-    return Layout(prompt[:cut], prompt[cut:].strip())
+    split = max(0, prompt.rfind("\n\n", 0, first.start() if first else 0))
+    return Layout(prompt[:split], prompt[split:].strip())
 
 
 def works_as_written(prompt: str, inputs: re.Pattern[str]) -> bool:

@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
+from relevance_assets.domain import keys
 from relevance_assets.domain.calls import Request
-from relevance_assets.domain.cases import Case, digest, if_any
+from relevance_assets.domain.cases import Case
 from relevance_assets.domain.versions import RubricVersion
 from relevance_assets.engine import layout, splitting
 from relevance_assets.rubrics import Item, placeholders, rubric_of
@@ -40,9 +41,9 @@ class Prompt:
 
     def __init__(self, version: RubricVersion) -> None:
         self.version, self.rubric = version, rubric_of(version)
-        editable, reader = self.rubric.editable, self.rubric.reader
-        names = placeholders.OF_JUDGE_PROMPTS if editable else placeholders.OF_RUBRIC_FILES
-        arrange = layout.as_written if editable and not version.rearranged else layout.rearranged
+        is_whole, reader = self.rubric.reply is not None, self.rubric.reader
+        names = placeholders.OF_WHOLE_PROMPTS if is_whole else placeholders.OF_RUBRIC_FILES
+        arrange = layout.as_written if is_whole and not version.rearranged else layout.rearranged
         system, self._template = arrange(version.prompt, inputs_among(names))
         self._placeholder = placeholders.pattern(names)
         self._fixed = {
@@ -51,7 +52,7 @@ class Prompt:
             "SCALE": self.rubric.scale.describe(),
         }
         self.system = self._placeholder.sub(lambda found: self._fixed[found[1]], system)
-        note = editable.high_risk_note if editable and version.risk_level == "high" else None
+        note = self.rubric.high_risk_note if version.risk_level == "high" else None
         self.system += f"\n{note}" if note else ""
         self._asks_uncertainty = note is not None
         # A model may follow a prompt's own sample reply to the letter, and no schema at all.
@@ -60,14 +61,7 @@ class Prompt:
         )
         self.demands_uncertainty = self._asks_uncertainty and self.strict
         self.stored = version.model_dump_json()  # with each call, so that it can be read later
-        self._settings = digest(
-            version.model,
-            version.temperatures[0],
-            version.max_tokens,
-            version.params,
-            self.schema(1, counted=False),
-            self.system,
-        )
+        self._settings = keys.request_settings(version, self.schema(1, counted=False), self.system)
 
     def schema(self, size: int, *, counted: bool = True) -> Json:
         expected = Expected(size, self._asks_uncertainty, self.version.fractions)
@@ -83,13 +77,10 @@ class Prompt:
         """
         for request, own in splitting.requests(self.rubric, self.version, case, items):
             if self.version.embedded:
-                # It also reads a gold answer that a prompt would not show.
-                gold = "gold_answer" not in self.rubric.shows and request.gold_answer
-                more = if_any(gold, request.gold_answers, not request.context_recorded)
-                texts = *self.rubric.text_keys(own), *more
-                key = digest(self.version.model_version, *texts)
+                texts, shows_gold = self.rubric.text_keys(own), "gold_answer" in self.rubric.shows
+                key = keys.embedded_request_key(self.version, request, texts, shows_gold=shows_gold)
             else:
-                key = digest(self._settings, self.user(request))
+                key = keys.request_key(self._settings, self.user(request))
             yield request._replace(key=key), own
 
     def user(self, request: Request, positions: Sequence[int] | None = None) -> str:

@@ -1,4 +1,4 @@
-"""Deals a case's items and evidence into requests. A long text is split, and never cut."""
+"""Deals a case's items and evidence into requests. A long text is split, never truncated."""
 
 from collections.abc import Iterator, Sequence
 

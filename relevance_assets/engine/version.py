@@ -1,15 +1,16 @@
 """From the config to a judge version: rubrics, prompts and examples, read and checked."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from relevance_assets.config import Config
 from relevance_assets.config.judge import EMBEDDED, JudgeConfig
 from relevance_assets.config.rubrics import DEFAULT_RUBRICS, RubricConfig
-from relevance_assets.domain.cases import digest
+from relevance_assets.domain import keys
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.versions import JudgeVersion, RubricVersion
 from relevance_assets.engine import layout
@@ -17,7 +18,8 @@ from relevance_assets.engine.prompt import inputs_among, quote
 from relevance_assets.rubrics import BUILT_IN, Rubric, placeholders
 from relevance_assets.rubrics.files import load_rubric, read_text
 from relevance_assets.rubrics.replies import Expected, LevelReply
-from relevance_assets.rubrics.rubric import Editable
+
+TEMPERATURES = (0.0, 0.1)  # of a rubric for which the config has none
 
 
 class _Example(BaseModel):
@@ -30,65 +32,65 @@ class _Example(BaseModel):
     rationale: str = Field(min_length=1)
 
 
-def resolve(
-    config: JudgeConfig,
-    root: Path,
-    chosen: Mapping[str, RubricConfig] = DEFAULT_RUBRICS,
-    *,
-    weights: bool = True,
+def judge_version(
+    config: Config, root: Path, rubrics: Collection[str], *, weights: bool = True
 ) -> JudgeVersion:
     """With `weights=False` the embedded models stay untouched: good to compare, not to judge."""
     # In one order, whatever the config's, since the version's id depends on it.
-    names = [*(name for name in BUILT_IN if name in chosen), *sorted(chosen.keys() - BUILT_IN)]
-    versions = {name: _resolve(name, chosen[name], config, root) for name in names}
+    names = [name for name in BUILT_IN if name in rubrics] + sorted(set(rubrics) - set(BUILT_IN))
+    versions = {name: _rubric_version(config, root, name) for name in names}
     if weights:  # last, so that a bad file is reported before any download
         for name, version in versions.items():
             if version.embedded:
                 from relevance_assets.embedded import weights_version
 
-                read = weights_version(config.embedded, root, name)
+                read = weights_version(config.judge.embedded, root, name)
                 versions[name] = version.model_copy(update={"weights": read})
     return JudgeVersion(versions)
 
 
-def _resolve(name: str, own: RubricConfig, config: JudgeConfig, root: Path) -> RubricVersion:
-    rubric = load_rubric(name, own, root)
-    settings = config.settings_of(name)
-    model = own.model or settings.model or config.model
+def resolve(
+    config: JudgeConfig,
+    root: Path,
+    chosen: Mapping[str, RubricConfig] | None = None,
+    *,
+    weights: bool = True,
+) -> JudgeVersion:
+    whole = Config().model_copy(update={"judge": config, "rubrics": chosen or {}})
+    return judge_version(whole, root, chosen or DEFAULT_RUBRICS, weights=weights)
+
+
+def _rubric_version(config: Config, root: Path, name: str) -> RubricVersion:
+    judge, own = config.judge, config.rubric(name)
+    rubric, model = load_rubric(name, own, root), own.model or judge.model
     if model == EMBEDDED and rubric.embedded is None:
         raise RelevanceError(
             f"The embedded judge reads no prompt, so it can't grade the rubric {name}. Name a "
             f'language model for it: model = "…" under [rubrics.{name}], or under [judge].'
         )
-    editable, examples, rearranged = rubric.editable, None, False
-    if editable:
-        prompt = _own_prompt(rubric, editable, root, settings.prompt)
-        rearranged = _needs_rearranging(rubric, prompt)
-        if "[EXAMPLES]" in prompt:
-            examples = _examples(editable, root, settings.examples)
-        elif settings.examples:
-            raise RelevanceError(
-                f"{settings.prompt} has no [EXAMPLES]. Add it, or remove judge.{name}_examples."
-            )
-    else:
-        prompt = _completed(rubric)
-    heeds_risk = "[RISK_LEVEL]" in prompt or (editable and editable.high_risk_note)
+    is_whole = rubric.reply is not None
+    prompt = _whole_prompt(rubric, root, own.prompt) if is_whole else _completed(rubric)
+    takes_examples = is_whole and "[EXAMPLES]" in prompt
+    if own.examples and not takes_examples:
+        key = ".".join(config.key_of(name, "examples"))
+        raise RelevanceError(f"{own.prompt} has no [EXAMPLES]. Add it, or remove {key}.")
+    heeds_risk = "[RISK_LEVEL]" in prompt or rubric.high_risk_note
     version = RubricVersion(
         rubric=name,
         model=model,
         prompt=prompt,
-        examples=examples,
-        risk_level=config.risk_level if heeds_risk else None,
-        passages_per_request=config.passages_per_request if rubric.unit.field == "passages" else 1,
-        temperatures=own.temperatures or settings.temperatures,
-        max_tokens=config.max_tokens,
-        params=config.params,
-        weights=_unread_weights(config) if model == EMBEDDED else None,
-        spec=None if editable else rubric.spec,
-        rearranged=rearranged,
+        examples=_examples(rubric, root, own.examples) if takes_examples else None,
+        risk_level=judge.risk_level if heeds_risk else None,
+        passages_per_request=judge.passages_per_request if rubric.unit.field == "passages" else 1,
+        temperatures=own.temperatures or TEMPERATURES,
+        max_tokens=judge.max_tokens,
+        params=judge.params,
+        weights=_unread_weights(judge) if model == EMBEDDED else None,
+        spec=None if is_whole else rubric.spec,
+        rearranged=is_whole and _needs_rearranging(rubric, prompt),
         fractions=own.scores == "0-1",
         rules=rubric.rules,
-        high_risk=config.risk_level == "high",
+        high_risk=judge.risk_level == "high",
     )
     if own.fitted_to not in (None, version.signature):
         return version.model_copy(update={"stale_mapping": bool(own.mapping)})
@@ -121,7 +123,7 @@ def _mapping(rubric: Rubric, named: Mapping[str, object]) -> tuple[int, ...] | N
 
 
 def _unread_weights(config: JudgeConfig) -> str:
-    return f"unread-{digest(config.embedded.model_dump(mode='json', exclude_none=True))[:12]}"
+    return keys.unread_weights(config.embedded.model_dump(mode="json", exclude_none=True))
 
 
 def _completed(rubric: Rubric) -> str:
@@ -134,17 +136,18 @@ def _completed(rubric: Rubric) -> str:
     return "\n\n".join([*parts, LevelReply(rubric.unit, rubric.scale).instructions])
 
 
-def _own_prompt(rubric: Rubric, editable: Editable, root: Path, file: Path | None) -> str:
+def _whole_prompt(rubric: Rubric, root: Path, file: Path | None) -> str:
     if file is None:
         return rubric.prompt.strip()
     path, what = root / file.expanduser(), f"the {rubric.name} prompt"
     prompt = read_text(path, "judge")
-    allowed = editable.required + editable.optional
-    placeholders.check(prompt, allowed, placeholders.OF_JUDGE_PROMPTS, path, what)
-    if missing := [name for name in editable.required if f"[{name}]" not in prompt]:
+    required = rubric.required_placeholders
+    allowed = required + rubric.optional_placeholders
+    placeholders.check(prompt, allowed, placeholders.OF_WHOLE_PROMPTS, path, what)
+    if missing := [name for name in required if f"[{name}]" not in prompt]:
         raise RelevanceError(
             f"{path} lacks {placeholders.listed(missing)}. The {rubric.name} prompt needs "
-            f"{placeholders.listed(editable.required)}."
+            f"{placeholders.listed(required)}."
         )
     return prompt.strip()
 
@@ -153,18 +156,18 @@ def _needs_rearranging(rubric: Rubric, prompt: str) -> bool:
     """A prompt that works as it is written is sent so, and keeps its stored verdicts."""
     allowed = layout.schema_fields(rubric.reader.schema(Expected(uncertainty=True), counted=False))
     forbidden = layout.sample_fields(prompt, rubric.reader.field).difference(allowed)
-    inputs = inputs_among(placeholders.OF_JUDGE_PROMPTS)
+    inputs = inputs_among(placeholders.OF_WHOLE_PROMPTS)
     return bool(forbidden) or not layout.works_as_written(prompt, inputs)
 
 
-def _examples(editable: Editable, root: Path, file: Path | None) -> str:
+def _examples(rubric: Rubric, root: Path, file: Path | None) -> str:
     path = file and root / file.expanduser()
     adapter: TypeAdapter[list[_Example]] = TypeAdapter(
         Annotated[list[_Example], Field(min_length=2, max_length=4)]
     )
     try:
         examples = adapter.validate_json(
-            read_text(path, "judge") if path else editable.examples or ""
+            read_text(path, "judge") if path else rubric.examples or ""
         )
     except ValidationError as error:
         problem = error.errors()[0]

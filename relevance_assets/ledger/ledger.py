@@ -1,6 +1,5 @@
 """The ledger: every call to a judge, and each verdict under its request's key and epoch."""
 
-import hashlib
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
@@ -14,6 +13,7 @@ import sqlalchemy as sa
 from relevance_assets.domain.calls import Batch, Call, Reading
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.files import replacing
+from relevance_assets.domain.keys import text_id
 from relevance_assets.domain.verdicts import Judgment, Verdict
 from relevance_assets.ledger import epochs
 from relevance_assets.ledger import schema as t
@@ -42,11 +42,11 @@ class Ledger:
     def close(self) -> None:
         self.database.close()
 
-    def write(self, calls: Sequence[Call], readings: Sequence[Reading]) -> None:
+    def write(self, calls: Sequence[Call], replies: Sequence[Reading]) -> None:
         """One transaction. A stored verdict is never replaced."""
         rows = [_call_row(call) for call in calls]
-        verdicts = [row for reading in readings for row in _verdict_rows(reading)]
-        errors = [{"call": r.call.uid, "error": r.error} for r in readings if r.error]
+        verdicts = [row for reply in replies for row in _verdict_rows(reply)]
+        errors = [{"call": r.call.uid, "error": r.error} for r in replies if r.error]
         with self.database.writing() as db:
             _add_heads(db, calls)
             add(db, t.calls, rows)
@@ -54,8 +54,8 @@ class Ledger:
             add(db, t.verdicts, verdicts)
             if errors:
                 db.execute(_INVALID, errors)
-            if readings:
-                db.execute(_READ, [{"call": reading.call.uid} for reading in readings])
+            if replies:
+                db.execute(_READ, [{"call": reply.call.uid} for reply in replies])
 
     def unread(self) -> list[Call]:
         """Calls whose reply is stored, but not yet read."""
@@ -162,7 +162,7 @@ class Ledger:
                     for private in ("uid", "positions", "high_risk", "rubric_version", "unread"):
                         del row[private]
                     request = row["request_head"] + row["request_tail"]
-                    batch.append(row | {"request": request, "request_hash": _hash(request)})
+                    batch.append(row | {"request": request, "request_hash": text_id(request)})
             if batch:
                 yield batch
             if len(batch) < BATCH:
@@ -249,11 +249,7 @@ class Ledger:
             absorb(db, source, other.database.name)
 
 
-def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
-
-
-_head_hash = lru_cache(64)(_hash)
+_head_hash = lru_cache(64)(text_id)
 
 
 def _add_heads(db: sa.Connection, calls: Sequence[Call]) -> None:
@@ -271,9 +267,9 @@ def _call_row(call: Call) -> dict[str, Any]:
     return row | {"created_at": call.created_at.timestamp(), "positions": list(call.positions)}
 
 
-def _verdict_rows(reading: Reading) -> Iterator[dict[str, Any]]:
-    call = reading.call
-    for position, verdict in zip(call.positions, reading.verdicts, strict=False):
+def _verdict_rows(reply: Reading) -> Iterator[dict[str, Any]]:
+    call = reply.call
+    for position, verdict in zip(call.positions, reply.verdicts, strict=False):
         yield {
             "request_key": call.request_key,
             "epoch": call.epoch,

@@ -1,7 +1,7 @@
 """A project: a folder with its config and its state, and the datasets that a command may mean."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain.calls import Spending
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.versions import JudgeVersion
-from relevance_assets.engine.version import resolve
+from relevance_assets.engine.version import judge_version
 from relevance_assets.ledger.ledger import Ledger
 from relevance_assets.project.names import check_choice, check_names
 from relevance_assets.rubrics import Rubric
@@ -70,8 +70,8 @@ class Project:
 
     def judge_version(self, dataset: str, *, weights: bool = True) -> JudgeVersion:
         """The judge of each of the dataset's rubrics, from the files as they are now."""
-        chosen = self.config.rubrics_of(dataset)
-        return resolve(self.config.judge, self.root, chosen, weights=weights)
+        names = self.config.rubrics_of(dataset)
+        return judge_version(self.config, self.root, names, weights=weights)
 
     def rubrics(self, dataset: str) -> list[Rubric]:
         return [
@@ -87,6 +87,10 @@ class Project:
         )
         check_choice(changed, names, "rubrics")
         return replace(self, config=changed)
+
+    def with_judge(self, model: str | None, prompts: Mapping[str, str | None]) -> "Project":
+        """The project as if its config named this model, and these prompts by rubric."""
+        return replace(self, config=self.config.with_judge(model, prompts))
 
     def with_dataset(self, name: str, path: Path) -> "Project":
         """The project as if its config named one more dataset."""

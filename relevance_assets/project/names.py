@@ -19,7 +19,7 @@ def check_names(config: Config, path: Path) -> None:
             raise RelevanceError(f"{where}: {name} is built in. Give your own rubric another name.")
         if not own.file and name not in BUILT_IN:
             raise RelevanceError(f'{where}: name its file, as in file = "rubrics/{name}.md".')
-        if own.scores != "1-5" and not (name in BUILT_IN and config.judge.settings_of(name).prompt):
+        if own.scores != "1-5" and not config.rubric(name).prompt:
             raise RelevanceError(
                 f"{where}.scores: it is only for a prompt of your own under [judge]."
             )

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from relevance_assets import sources
 from relevance_assets.config.systems import PACING
-from relevance_assets.domain.cases import digest
+from relevance_assets.domain import keys
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation, now
 from relevance_assets.domain.versions import JudgeVersion
@@ -18,10 +18,8 @@ from relevance_assets.project.locks import dataset_is_locked
 from relevance_assets.text.plain import listed
 from relevance_assets.warehouse import evaluations
 
-# A dataset's keys that change no case. Digests here also leave out every key that has its default,
-# so that a release which adds a key starts no run.
+# A dataset's keys that change no case.
 _NOT_ABOUT_CONTENT = {"path", "schedule", "timezone", "command_timeout", "gate", "rubrics"}
-_CONFIG = "config:"  # marks such a digest of the config; early cursors hold one of all its keys
 
 
 class Seen(BaseModel):
@@ -30,7 +28,7 @@ class Seen(BaseModel):
 
     @property
     def key(self) -> str:
-        return digest(self.judge.fingerprint, self.files)[:12]
+        return keys.change_key(self.judge, self.files)
 
 
 class Cursor(BaseModel):
@@ -90,8 +88,8 @@ def tick(
         cursor = cursor.model_copy(update=done)
     if files_wait and cursor.settled:
         seen = seen.model_copy(update={"files": cursor.settled.files})
-    config = _CONFIG + digest(project.config.model_dump(mode="json", exclude_defaults=True))
-    if cursor.asked and not cursor.asked.startswith(_CONFIG):
+    config = keys.config_digest(project.config.model_dump(mode="json", exclude_defaults=True))
+    if cursor.asked and not cursor.asked.startswith(keys.CONFIG_DIGEST_PREFIX):
         cursor = cursor.model_copy(update={"asked": config})
     if cursor.settled is None:
         if not cursor.was_broken:
@@ -113,12 +111,11 @@ def tick(
 
 
 def files_digest(project: Project, dataset: str) -> str:
-    """Changes when the dataset's files do, or the way in which they are read."""
     source = project.dataset(dataset)
     contents = [file_digest(path) for path in sources.sources(source, project.root)]
     unread: dict[str, Any] = dict.fromkeys(_NOT_ABOUT_CONTENT, True) | {"http": PACING}
     settings = source.model_dump(mode="json", exclude=unread, exclude_defaults=True)
-    return digest(contents, settings)
+    return keys.files_digest(contents, settings)
 
 
 def file_digest(path: Path) -> str:
@@ -133,7 +130,7 @@ def _with_files(project: Project, dataset: str, cursor: Cursor) -> Cursor:
     source = project.dataset(dataset)
     files = [(str(path), path.stat()) for path in sources.sources(source, project.root)]
     marks = [(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, stat in files]
-    stamp = digest(marks, source.model_dump(mode="json", exclude_defaults=True))
+    stamp = keys.digest(marks, source.model_dump(mode="json", exclude_defaults=True))
     if stamp == cursor.stamp:
         return cursor
     found, problem = files_digest(project, dataset), cursor.problem

@@ -20,7 +20,7 @@ def labels_of(rubric: Rubric, items: Sequence[Item]) -> list[Label | None]:
         grades = [grade for label, grade in of_case if _is_for(rubric, label, item)]
         if item.passage:
             grades = [grade for _, grade in _graded(rubric, case, item.passage.labels, item)]
-        own = rubric.editable.label(item) if rubric.editable else None
+        own = rubric.field_label(item) if rubric.field_label else None
         found.append(own or (Label(min(grades), min(grades)) if grades else None))
     # One label for a whole text says nothing of each sentence, unless all are good or there is one.
     whole = [grade for label, grade in of_case if label.start is None]

@@ -15,8 +15,8 @@ INPUTS = {
     "PASSAGES": ("Passages", "passages"),
     "SENTENCES": ("Sentences", None),
 }
-# In a prompt under [judge], any other word in brackets is text, also those of rubric files.
-OF_JUDGE_PROMPTS = (
+# In a whole prompt, such as one under [judge], every other word in brackets is text.
+OF_WHOLE_PROMPTS = (
     "QUERY",
     "CONTEXT",
     "ANSWER",

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
+from relevance_assets.domain import keys
 from relevance_assets.domain.calls import Request
-from relevance_assets.domain.cases import Case, Label, digest
+from relevance_assets.domain.cases import Case, Label
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.scales import Scale
 from relevance_assets.domain.verdicts import Verdict
@@ -25,19 +26,6 @@ RULES = 2
 
 
 @dataclass(frozen=True, kw_only=True)
-class Editable:
-    """For a rubric whose prompt `[judge]` can replace, and whose keys predate rubric files."""
-
-    required: tuple[str, ...]  # placeholders
-    optional: tuple[str, ...]
-    text_key: Callable[[Item], str]
-    label: Callable[[Item], Label | None]  # from the case's own field for it
-    examples: str | None = None  # the packaged ones, as JSON
-    high_risk_note: str | None = None  # added to the prompt at high risk
-    without_gold: str | None = None  # a warning. At high risk, the gold answer is required
-
-
-@dataclass(frozen=True, kw_only=True)
 class Rubric:
     name: str
     title: str
@@ -47,7 +35,19 @@ class Rubric:
     needs: frozenset[str]  # case fields; a case without one of them has no item
     shows: frozenset[str]  # the case fields that the judge sees
     noun: str = ""  # what one item is called; by default the unit's word
-    reply: Reply | None = None  # by default a rationale and a level
+    # By default a rationale and a level. With a reply of its own, the prompt is whole: it gives the
+    # scale and says how to reply. Any other prompt is completed, as a rubric file's is.
+    reply: Reply | None = None
+    # The placeholders that a user's prompt must have, and may have. With none, it takes no prompt.
+    required_placeholders: tuple[str, ...] = ()
+    optional_placeholders: tuple[str, ...] = ()
+    examples: str | None = None  # the packaged ones for [EXAMPLES], as JSON
+    high_risk_note: str | None = None  # added to the prompt at high risk
+    without_gold: str | None = None  # a warning. At high risk, the gold answer is required
+    # For a rubric whose label is a field of the case or passage, and not one of its `labels`.
+    field_label: Callable[[Item], Label | None] | None = None
+    # By default, text keys and `cut_id` are derived from the spec. With this, they never move.
+    text_key: Callable[[Item], str] | None = None
     # By default one metric, named after the rubric: the mean value of a case's items.
     metrics: Mapping[str, Metric] | None = None
     measure: Callable[[Grades], dict[str, Values]] | None = None
@@ -55,7 +55,6 @@ class Rubric:
     # What a sentence is checked against. A long one is split, and its best evidence counts.
     evidence: Literal["passages", "answer"] | None = None
     embedded: "Callable[[EmbeddedJudge, Request], list[Verdict]] | None" = None
-    editable: Editable | None = None
     misleads: bool = False  # whether its worst level marks a misleading passage, which never moves
     empty_grade: int | None = None  # what an empty retrieval counts as in its mean
     threshold_key: str | None = None  # the setting that holds its lowest passing grade, if any
@@ -93,7 +92,17 @@ class Rubric:
     @property
     def subject(self) -> str:
         """What it grades, in words that tell it from a dataset's other rubrics."""
-        return f"{self.item_noun}s" + ("" if self.editable else f" for {self.name}")
+        plural = f"{self.item_noun}s"
+        return plural if self.item_noun == self.name else f"{plural} for {self.name}"
+
+    @property
+    def takes_prompt(self) -> bool:
+        """Whether the config can replace its prompt."""
+        return bool(self.required_placeholders)
+
+    @property
+    def editable(self) -> "Rubric | None":
+        return self if self.takes_prompt else None
 
     @property
     def lowest_movable(self) -> int:
@@ -106,11 +115,9 @@ class Rubric:
 
     @cached_property
     def cut_id(self) -> str:
-        """Names all that decides which items a case has, and what their labels mean."""
-        if self.editable:
+        if self.text_key:
             return self.name
-        spec, rules = self.spec, self.rules if self.unit.is_sentence else 0
-        return f"{self.name}/{digest(spec.unit, spec.needs, spec.shows, self.scale.names, rules)}"
+        return keys.cut_id(self.spec, self.rules if self.unit.is_sentence else 0)
 
     @cached_property
     def all_metrics(self) -> Mapping[str, Metric]:
@@ -147,21 +154,11 @@ class Rubric:
 
     def items(self, case: Case) -> Iterator[Item]:
         if self.applies_to(case):
-            yield from self.unit.cut(self.name, case)
+            yield from self.unit.items(self.name, case)
 
     def text_keys(self, items: Sequence[Item]) -> list[str]:
-        """For one case's items: names for the text that a grade or a label is about.
-
-        Ids have no part in them, and neither has the prompt's wording.
-        """
-        if self.editable:
-            return [self.editable.text_key(item) for item in items]
-        if not items:
-            return []
-        case = items[0].case
-        shown: dict[str, object] = {field: getattr(case, field) for field in self.shows}
-        if "passages" in shown:
-            whole = self.unit.field != "passages"
-            shown["passages"] = [passage.text for passage in case.passages or () if whole]
-        common = digest(self.name, self.scale.names, shown, case.history)
-        return [digest(common, item.passage and item.passage.text, item.span) for item in items]
+        """For one case's items: names for the text that a grade or a label is about."""
+        if self.text_key:
+            return list(map(self.text_key, items))
+        places = [(item.passage, item.span) for item in items]
+        return keys.text_keys(self.spec, items[0].case, places) if items else []

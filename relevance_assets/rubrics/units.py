@@ -1,4 +1,4 @@
-"""Units: the ways to cut a case into the items that a rubric grades."""
+"""Units: the ways to divide a case into the items that a rubric grades."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from relevance_assets.domain.cases import Case, Passage
 from relevance_assets.domain.versions import UnitName
+from relevance_assets.rubrics.gold_answers import gold_answers_of
 from relevance_assets.text.reasoning import reasoning_blanked
 from relevance_assets.text.sentences import Span, sentences
 
@@ -28,8 +29,8 @@ class Item(NamedTuple):
 class Unit:
     name: UnitName
     noun: str
-    cut: Callable[[str, Case], Iterator[Item]]
-    field: Literal["passages", "answer", "gold_answer"] | None = None  # the one that is cut up
+    items: Callable[[str, Case], Iterator[Item]]
+    field: Literal["passages", "answer", "gold_answer"] | None = None  # that holds the items
     placeholder: str | None = None  # lists the items in a prompt
     prefix: str = ""  # of the ids that a judge sees in place of the user's
 
@@ -57,7 +58,7 @@ def _answer_sentences(rubric: str, case: Case) -> Iterator[Item]:
 
 def _gold_sentences(rubric: str, case: Case) -> Iterator[Item]:
     rank = offset = 0
-    for number, text in enumerate(case.gold_answers or [case.gold_answer or ""]):
+    for number, text in enumerate(gold_answers_of(case)):
         for start, end in sentences(text):
             rank, span = rank + 1, Span(offset + start, offset + end)
             yield Item(rubric, case, f"s{rank}", rank, span=span, gold_answer=number)

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from typing import Any
 
-from relevance_assets.domain.cases import digest
+from relevance_assets.domain import keys
 from relevance_assets.ledger.ledger import Ledger
 from relevance_assets.warehouse.database import Database, Row
-from relevance_assets.warehouse.snapshots import save_texts, text_id
+from relevance_assets.warehouse.snapshots import save_texts
 
 
 def copy_new(db: Database, ledger: Ledger) -> None:
     last: list[Row] = []
 
     def rows() -> Iterator[Row]:
-        heads: dict[str, str | None] = {}
+        heads: dict[str, str] = {}
         for batch in ledger.calls_after(_position(db, ledger)):
             known = heads
-            heads = {head: text_id(head) for head in {call["request_head"] for call in batch}}
+            heads = {head: keys.text_id(head) for head in {call["request_head"] for call in batch}}
             save_texts(db, heads.keys() - known.keys())
             for call in batch:
                 last[:] = [call | {"call_key": _key(call), "head_id": heads[call["request_head"]]}]
@@ -61,4 +61,4 @@ def _position(db: Database, ledger: Ledger) -> int:
 
 
 def _key(call: Row) -> str:
-    return digest(call["request_hash"], call["attempt"], call["created_at"].isoformat())
+    return keys.call_key(call["request_hash"], call["attempt"], call["created_at"])

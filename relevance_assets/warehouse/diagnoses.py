@@ -71,7 +71,7 @@ def _judged_cases(db: Database, evaluation: Evaluation) -> Iterator[tuple[str, f
     )
     rows = (row for batch in iter(lambda: result.fetchmany(BATCH_ROWS), []) for row in batch)
     for case_id, (own, *verdicts) in groupby(rows, itemgetter(0)):
-        scores = [faults.Score._make(row[5:]) for row in verdicts]
+        scores = [faults.ItemGrade._make(row[5:]) for row in verdicts]
         _, answer, gold, passage_count, is_missing = own[:5]
         source = copied_from.get(case_id)
         yield case_id, faults.JudgedCase(scores, answer, gold, passage_count, is_missing, source)

@@ -1,23 +1,13 @@
 """Snapshots: a dataset as it was read, named after its content. Each text is stored once."""
 
-import hashlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 import pandas as pd
 
-from relevance_assets.domain.cases import (
-    Case,
-    Label,
-    NamedLabel,
-    Passage,
-    Turn,
-    answer_key,
-    digest,
-    if_any,
-    passage_key,
-)
+from relevance_assets.domain import keys
+from relevance_assets.domain.cases import Case, Label, NamedLabel, Passage, Turn
 from relevance_assets.domain.spool import Spool
 from relevance_assets.text.citations import cited
 from relevance_assets.warehouse.database import Database, Row
@@ -29,32 +19,13 @@ _STORED_AS_THEY_ARE = (
 _CHOSEN = "snapshot_id = $id AND ($only IS NULL OR case_id IN (SELECT unnest($only::VARCHAR[])))"
 
 
-def text_id(text: str | None) -> str | None:
-    return None if text is None else hashlib.sha256(text.encode()).hexdigest()[:32]
-
-
 def save_texts(db: Database, texts: Iterable[str | None]) -> None:
-    rows = ({"text_id": text_id(text), "text": text} for text in texts if text is not None)
+    rows = ({"text_id": keys.text_id(text), "text": text} for text in texts if text is not None)
     db.insert("texts", rows, key="text_id")
 
 
-def identify(cases: Sequence[Case]) -> str:
-    whole = hashlib.sha256()
-    for c in cases:
-        passages = c.passages and [(p.id, p.text, p.label, p.score) for p in c.passages]
-        asked = (c.id, c.query, c.gold_answer, dict(c.tags), c.split)
-        given = (c.answer, c.answer_label, passages, dict(c.signals), c.missing)
-        labels = [(p.id, p.labels) for p in c.passages or () if p.labels]
-        # An id that is also the tag of its name is in the digest already.
-        ids = {"conversation_id": c.conversation_id, "trace_id": c.trace_id}
-        untagged = {name: own for name, own in ids.items() if own != c.tags.get(name)}
-        later = if_any(c.labels, labels, c.history, untagged, c.evidence_ids)
-        whole.update(digest(asked, given, *later, *if_any(c.gold_answers)).encode())
-    return whole.hexdigest()[:32]
-
-
 def save(db: Database, cases: Sequence[Case]) -> str:
-    snapshot_id = identify(cases)
+    snapshot_id = keys.snapshot_id(cases)
     if not db.value("SELECT 1 FROM internal.cases WHERE snapshot_id = $id LIMIT 1", id=snapshot_id):
         save_texts(db, (text for case in cases for text in _texts(case)))
         db.insert("cases", (_case_row(snapshot_id, *numbered) for numbered in enumerate(cases)))
@@ -186,6 +157,10 @@ def _named_labels(stored: Sequence[Row] | None) -> tuple[NamedLabel, ...]:
     return tuple(NamedLabel(**label) for label in stored or ())
 
 
+def _text_id(text: str | None) -> str | None:
+    return None if text is None else keys.text_id(text)
+
+
 def _texts(case: Case) -> list[str | None]:
     return [case.query, case.gold_answer, case.answer, *(p.text for p in case.passages or ())]
 
@@ -196,12 +171,12 @@ def _case_row(snapshot_id: str, position: int, case: Case) -> Row:
         "snapshot_id": snapshot_id,
         "position": position,
         "case_id": case.id,
-        "case_key": digest(case.id, case.query, case.gold_answer, *if_any(case.history)),
-        "outputs_key": digest(case.answer, case.passages and [p.text for p in case.passages]),
-        "text_key": None if case.answer is None else answer_key(case),
-        "query_id": text_id(case.query),
-        "gold_answer_id": text_id(case.gold_answer),
-        "answer_id": text_id(case.answer),
+        "case_key": keys.case_key(case),
+        "outputs_key": keys.outputs_key(case),
+        "text_key": None if case.answer is None else keys.answer_key(case),
+        "query_id": keys.text_id(case.query),
+        "gold_answer_id": _text_id(case.gold_answer),
+        "answer_id": _text_id(case.answer),
         "answer_label_low": low,
         "answer_label_high": high,
         "passage_count": None if case.passages is None else len(case.passages),
@@ -226,8 +201,8 @@ def _passage_rows(snapshot_id: str, case: Case) -> Iterator[Row]:
             "case_id": case.id,
             "rank": rank,
             "passage_id": passage.id,
-            "text_id": text_id(passage.text),
-            "text_key": passage_key(case, passage),
+            "text_id": keys.text_id(passage.text),
+            "text_key": keys.passage_key(case, passage),
             "label_low": low,
             "label_high": high,
             "retriever_score": passage.score,

@@ -12,7 +12,7 @@ from relevance_assets.config.embedded import EmbeddedConfig
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.embedded import weights_version
 from relevance_assets.embedded.files import REVISIONS, find
-from relevance_assets.embedded.reader import Reader
+from relevance_assets.embedded.models import Models
 
 DEFAULT = EmbeddedConfig()
 OWN = EmbeddedConfig(relevance_model="own")
@@ -136,10 +136,10 @@ def test_a_missing_folder_is_not_sought_on_the_hub(tmp_path):
 
 def test_the_order_of_labels_comes_from_the_model(tmp_path):
     folder(tmp_path, id2label={"2": "CONTRADICTION", "0": "ENTAILMENT", "1": "NEUTRAL"})
-    reader = Reader(EmbeddedConfig(entailment_model="own"), tmp_path)
-    reader.entailment_model.count = len
-    reader.entailment_model.logits = lambda text, claim: [0, 0, 20]
-    assert reader.infer("a", "b").contradiction == pytest.approx(1)
+    models = Models(EmbeddedConfig(entailment_model="own"), tmp_path)
+    models.entailment_model.count = len
+    models.entailment_model.logits = lambda text, claim: [0, 0, 20]
+    assert models.infer("a", "b").contradiction == pytest.approx(1)
 
 
 def test_cuts_must_rise():

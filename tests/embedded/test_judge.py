@@ -67,7 +67,7 @@ def test_a_question_at_the_end_of_a_long_query_is_read(judge):
 
 
 def test_every_window_fits_the_model_and_the_pairs_grow_linearly(judge):
-    model = judge._reader.entailment_model
+    model = judge._models.entailment_model
     left, right = (" ".join(f"{mark}{n}" for n in range(3000)) for mark in "ab")
     pairs = model.pairs(left, right)
     assert max(model.count(a) + model.count(b) for a, b in pairs) <= 508

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from relevance_assets.embedded.models import CrossEncoder
 from relevance_assets.embedded.network import gelu
-from relevance_assets.embedded.reader import CrossEncoder
 
 RECORDED = json.loads(Path(__file__).with_name("logits.json").read_text(encoding="utf-8"))
 

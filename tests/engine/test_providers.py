@@ -14,7 +14,7 @@ from relevance_assets.engine.budget import Meter
 from relevance_assets.engine.openai import batch_api
 from relevance_assets.engine.openai.errors import lower_limit
 from relevance_assets.engine.openai.responses import Response, understand
-from relevance_assets.engine.openai.truncation import fail_if_cut
+from relevance_assets.engine.openai.truncation import fail_if_truncated
 from tests.engine.bench import grades, judge, marked, scripted
 from tests.support.batch_endpoint import BatchEndpoint
 from tests.support.project import case
@@ -248,7 +248,7 @@ def test_a_verdict_on_a_cut_prompt_is_a_paid_failure(bench, provider, batch):
 )
 def test_a_cut_prompt_is_told_from_a_whole_one(text, counted, cut):
     request = json.dumps({"messages": [{"content": text}]}, ensure_ascii=False)
-    assert bool(fail_if_cut(request, Response(200, input_tokens=counted)).fault) == cut
+    assert bool(fail_if_truncated(request, Response(200, input_tokens=counted)).fault) == cut
 
 
 def cost_of(model, tier=None, details=None, **config):

@@ -4,7 +4,7 @@ import pytest
 
 from relevance_assets.domain.scales import Scale
 from relevance_assets.rubrics import BUILT_IN, Rubric
-from relevance_assets.rubrics.builtin.faults import JudgedCase, Score, diagnose
+from relevance_assets.rubrics.builtin.faults import ItemGrade, JudgedCase, diagnose
 from relevance_assets.rubrics.units import CASE
 
 REFUSAL = "Sorry, I couldn't find that in the documents."
@@ -28,10 +28,12 @@ def diagnosed(text="At 7.", gold="At 7.", copied_from=None, **levels):
             level, _, source = word.partition("@")
             item = f"{'p' if name == 'passage' else 's'}{place}"
             if level in ("failed", "abstained"):
-                scores.append(Score(name, item, level))
+                scores.append(ItemGrade(name, item, level))
             else:
                 grade = RUBRICS[name].scale.grade_of(level)
-                scores.append(Score(name, item, "scored", grade, level, 0, 5, source or None, 0))
+                scores.append(
+                    ItemGrade(name, item, "scored", grade, level, 0, 5, source or None, 0)
+                )
     return diagnose(JudgedCase(scores, text, gold, 2, copied_from=copied_from), RUBRICS, 4)
 
 

@@ -16,6 +16,11 @@ class Fault(Exception):
         super().__init__(f"{code}: {detail}")
         self.code, self.detail = code, detail
 
+    @classmethod
+    def of(cls, stored: str) -> "Fault":
+        """From a call's `error`, as the ledger holds it."""
+        return cls(*stored.split(": ", 1))
+
 
 @dataclass(frozen=True, slots=True)
 class Response:

@@ -18,7 +18,7 @@ from relevance_assets.engine.attempts import FATAL, TRIES, Attempt, Done, Judgin
 from relevance_assets.engine.budget import BATCH_RATE, tokens_in
 from relevance_assets.engine.openai import batch_api
 from relevance_assets.engine.openai.responses import Fault, Response
-from relevance_assets.engine.openai.truncation import fail_if_cut
+from relevance_assets.engine.openai.truncation import fail_if_truncated
 from relevance_assets.engine.replies import read
 from relevance_assets.engine.transports.learning import learn_directly
 
@@ -233,28 +233,28 @@ class BatchTransport:
                     if own and call.uid not in one.sent:
                         continue  # a line that came twice
                     request = call.request_head + call.request_tail
-                    response = group[call.uid] = fail_if_cut(request, group[call.uid])
+                    response = group[call.uid] = fail_if_truncated(request, group[call.uid])
                     reserved = one.sent[call.uid].reserved if own else None
                     cost = context.settle(model, reserved, response, BATCH_RATE)
                     epoch = self._epochs[model].of_batched(response.served_model, call.epoch)
                     call = replace(call, evaluation_id=context.evaluation_id)
                     calls.append(answered(call, response, epoch, cost))
                 self._ledger.write(calls, [])
-                readings = {c.uid: read(c, group[c.uid]) for c in calls if c.error is None}
-                self._ledger.write([], list(readings.values()))
+                replies = {c.uid: read(c, group[c.uid]) for c in calls if c.error is None}
+                self._ledger.write([], list(replies.values()))
                 for call in calls:
-                    reading, sent = readings.get(call.uid), one.sent.pop(call.uid, None)
+                    reply, sent = replies.get(call.uid), one.sent.pop(call.uid, None)
                     if group[call.uid].generated:
                         self.answered.add(call.rubric)
-                    if sent and reading and group[call.uid].finish_reason != "length":
+                    if sent and reply and group[call.uid].finish_reason != "length":
                         sent.attempt.got_whole_reply(sent.without)
                         context.remember(sent.attempt.judge)
-                    if reading and not reading.error:
-                        verdicts = zip(call.positions, reading.verdicts, strict=True)
+                    if reply and not reply.error:
+                        verdicts = zip(call.positions, reply.verdicts, strict=True)
                         self._done(call.request_key, dict(verdicts))
                     elif sent:  # an earlier run's failure is still missing, so it is sent again
-                        error = (reading.error if reading else call.error) or ""
-                        self._failed(sent, Fault(*error.split(": ", 1)), group[call.uid])
+                        error = (reply.error if reply else call.error) or ""
+                        self._failed(sent, Fault.of(error), group[call.uid])
 
     def _failed(self, sent: _Sent, fault: Fault, response: Response) -> None:
         attempt, model = sent.attempt, sent.attempt.model

@@ -31,7 +31,7 @@ async def grade_locally(
 
     async def work() -> None:
         for request, _ in queue:
-            grade, reading = graders[request.rubric], None
+            grade, reply = graders[request.rubric], None
             assert grade  # any other rubric is refused when the version is resolved
             call = _call(journal.uid(), evaluation_id, version, request)
             try:
@@ -41,12 +41,10 @@ async def grade_locally(
                 outcomes: dict[int, Outcome] = dict.fromkeys(call.positions, fault)
                 call = replace(call, error=str(fault))
             else:
-                outcomes, call = (
-                    dict(enumerate(verdicts)),
-                    replace(call, raw_reply=_reply(verdicts)),
-                )
-                reading = Reading(call, verdicts)
-            await journal.store(call, reading)
+                outcomes = dict(enumerate(verdicts))
+                call = replace(call, raw_reply=_raw_reply(verdicts))
+                reply = Reading(call, verdicts)
+            await journal.store(call, reply)
             done(request.key, outcomes)
 
     # Twice the threads, so that none idles while a verdict goes to disk.
@@ -60,7 +58,7 @@ async def grade_locally(
         journal.close()
 
 
-def _reply(verdicts: Sequence[Verdict]) -> str:
+def _raw_reply(verdicts: Sequence[Verdict]) -> str:
     said = [{k: v for k, v in asdict(verdict).items() if v is not None} for verdict in verdicts]
     return to_json(said[0] if len(said) == 1 else said)
 

@@ -25,7 +25,7 @@ from relevance_assets.engine.journal import Journal
 from relevance_assets.engine.openai.dialect import Body, Dialect
 from relevance_assets.engine.openai.endpoint import Endpoint
 from relevance_assets.engine.openai.responses import Fault, Response
-from relevance_assets.engine.openai.truncation import fail_if_cut
+from relevance_assets.engine.openai.truncation import fail_if_truncated
 from relevance_assets.engine.replies import read
 
 FIRST_PAUSE = 0.25  # seconds, doubled at each try
@@ -114,14 +114,14 @@ class LiveTransport:
     async def _settle(self, attempt: Attempt, counts: Iterator[int]) -> dict[int, Outcome]:
         attempt, call, response, body = await self._deliver(attempt, counts)
         if not (fault := response.fault):
-            reading = read(call, response)
-            self._journal.file(reading)
+            reply = read(call, response)
+            self._journal.file(reply)
             if response.finish_reason != "length":
                 attempt.got_whole_reply(body.without)
                 self._context.remember(attempt.judge)
-            if reading.error is None:
-                return dict(zip(attempt.positions, reading.verdicts, strict=True))
-            fault = Fault(*reading.error.split(": ", 1))
+            if reply.error is None:
+                return dict(zip(attempt.positions, reply.verdicts, strict=True))
+            fault = Fault.of(reply.error)
         outcomes: dict[int, Outcome] = dict.fromkeys(attempt.positions, fault)
         for following in attempt.after(fault):
             outcomes |= await self._settle(following, counts)
@@ -195,7 +195,7 @@ class LiveTransport:
         context, model, epochs = self._context, attempt.model, attempt.judge.epochs
         sent_in = epochs.current
         request = body.head + body.tail
-        response = fail_if_cut(request, await self.endpoint.send(model, request))
+        response = fail_if_truncated(request, await self.endpoint.send(model, request))
         cost = context.settle(model, reserved, response)
         before, epoch = epochs.current, epochs.of(response.served_model, sent_in)
         if epochs.current != before:

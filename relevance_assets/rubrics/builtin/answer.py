@@ -6,12 +6,13 @@ Its prompt and schema are part of stored request keys: a change makes every user
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from relevance_assets.domain import keys
 from relevance_assets.domain.calls import Request
-from relevance_assets.domain.cases import answer_key
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.scales import Scale
 from relevance_assets.domain.verdicts import AMBIGUOUS, Verdict
 from relevance_assets.rubrics.builtin.one_to_five import read_score, score_schema
+from relevance_assets.rubrics.gold_answers import gold_answers_of
 from relevance_assets.rubrics.measures import Grades, Values
 from relevance_assets.rubrics.replies import (
     FLAG,
@@ -24,7 +25,7 @@ from relevance_assets.rubrics.replies import (
     required_text,
     strict_object,
 )
-from relevance_assets.rubrics.rubric import Editable, Rubric
+from relevance_assets.rubrics.rubric import Rubric
 from relevance_assets.rubrics.units import CASE, Item
 from relevance_assets.text.reasoning import without_reasoning
 from relevance_assets.text.refusals import is_refusal, only_refuses
@@ -113,7 +114,7 @@ def _by_rule(item: Item) -> Verdict | None:
         return Verdict(1, "The answer is blank.")
     # With no context on record, only the gold answer can tell whether it is right to decline.
     if case.passages is None and case.gold_answer and only_refuses(case.answer or ""):
-        if any(map(is_refusal, case.gold_answers or [case.gold_answer])):
+        if any(map(is_refusal, gold_answers_of(case))):
             return Verdict(5, "It declines, as the gold answer does.")
         return Verdict(1, "It declines, though the gold answer shows that there is an answer.")
     return None
@@ -121,7 +122,7 @@ def _by_rule(item: Item) -> Verdict | None:
 
 def _embedded(judge: "EmbeddedJudge", asked: Request) -> list[Verdict]:
     context = asked.texts if asked.context_recorded else None
-    golds = asked.gold_answers or [asked.gold_answer or ""]
+    golds = gold_answers_of(asked)
     return [judge.answer(asked.query, context, asked.answer or "", golds, history=asked.turns)]
 
 
@@ -162,10 +163,8 @@ RUBRIC = Rubric(
     rule=_by_rule,
     threshold_key="answers.threshold",
     embedded=_embedded,
-    editable=Editable(
-        required=("QUERY", "CONTEXT", "ANSWER"),
-        optional=("GOLD_ANSWER", "RISK_LEVEL"),
-        text_key=lambda item: answer_key(item.case),
-        label=lambda item: item.case.answer_label,
-    ),
+    required_placeholders=("QUERY", "CONTEXT", "ANSWER"),
+    optional_placeholders=("GOLD_ANSWER", "RISK_LEVEL"),
+    field_label=lambda item: item.case.answer_label,
+    text_key=lambda item: keys.answer_key(item.case),
 )

@@ -25,7 +25,7 @@ FOUND = recall.SCALE.passing
 HABITUAL = 3
 
 
-class Score(NamedTuple):
+class ItemGrade(NamedTuple):
     """One item's verdict, as far as a diagnosis reads it."""
 
     rubric: str
@@ -42,7 +42,7 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True)
 class JudgedCase:
-    scores: Sequence[Score]
+    scores: Sequence[ItemGrade]
     answer: str | None = None  # of both texts, the opening is enough
     gold_answer: str | None = None
     passage_count: int | None = None
@@ -64,7 +64,7 @@ def diagnose(
     return found
 
 
-def _fails(rubric: Rubric, scores: Sequence[Score]) -> bool:
+def _fails(rubric: Rubric, scores: Sequence[ItemGrade]) -> bool:
     """Most retrievals hold a weak passage, so only one at the worst level fails its case."""
     passing = 2 if rubric.unit.field == "passages" else rubric.scale.passing
     return any(one.grade is not None and one.grade < passing for one in scores)
@@ -73,7 +73,7 @@ def _fails(rubric: Rubric, scores: Sequence[Score]) -> bool:
 class _Verdicts:
     def __init__(self, case: JudgedCase, threshold: int, high_risk: bool) -> None:
         self.case = case
-        self.of: dict[str, list[Score]] = defaultdict(list)
+        self.of: dict[str, list[ItemGrade]] = defaultdict(list)
         for score in case.scores:
             self.of[score.rubric].append(score)
         self.passages = {one.item_id: one.grade for one in self.of["passage"]}
@@ -86,11 +86,10 @@ class _Verdicts:
         self.supported = [one for one in self.of["faithfulness"] if one.level == "supported"]
         self.claims = {one.level for one in self.of["faithfulness"]}
         grade = next((one.grade for one in self.of["answer"]), None)
-        self.answer_passes = self.answer_fails = False
+        self.answer_fails = False
         if grade is not None:
             is_ambiguous = AMBIGUOUS[0] <= answer.SCALE.normalized(grade) <= AMBIGUOUS[1]
-            if not (high_risk and is_ambiguous):
-                self.answer_passes, self.answer_fails = grade >= threshold, grade < threshold
+            self.answer_fails = grade < threshold and not (high_risk and is_ambiguous)
         self.is_wrong = bool(self.lacking) if self.stated else self.answer_fails
 
     @cached_property

@@ -6,12 +6,14 @@ Its prompt and schema are part of stored request keys: a change makes every user
 import json
 from typing import TYPE_CHECKING
 
+from relevance_assets.domain import keys
 from relevance_assets.domain.calls import Request
-from relevance_assets.domain.cases import NOISE, Label, passage_key
+from relevance_assets.domain.cases import NOISE, Label
 from relevance_assets.domain.scales import Scale
 from relevance_assets.domain.verdicts import Verdict
 from relevance_assets.rubrics.builtin import passage_metrics
 from relevance_assets.rubrics.builtin.one_to_five import read_score, score_schema
+from relevance_assets.rubrics.gold_answers import gold_answers_of
 from relevance_assets.rubrics.replies import (
     FLAG,
     TEXT,
@@ -22,7 +24,7 @@ from relevance_assets.rubrics.replies import (
     required_text,
     strict_object,
 )
-from relevance_assets.rubrics.rubric import Editable, Rubric
+from relevance_assets.rubrics.rubric import Rubric
 from relevance_assets.rubrics.units import PASSAGE, Item
 
 if TYPE_CHECKING:
@@ -118,7 +120,7 @@ class PassageReply:
 
 def _text_key(item: Item) -> str:
     assert item.passage
-    return passage_key(item.case, item.passage)
+    return keys.passage_key(item.case, item.passage)
 
 
 def _label(item: Item) -> Label | None:
@@ -129,7 +131,7 @@ def _embedded(judge: "EmbeddedJudge", asked: Request) -> list[Verdict]:
     """A passage that holds one of several gold answers contradicts none."""
 
     def best(text: str) -> Verdict:
-        golds = asked.gold_answers or [asked.gold_answer or ""]
+        golds = gold_answers_of(asked)
         verdicts = (judge.passage(asked.query, text, gold, history=asked.turns) for gold in golds)
         return max(verdicts, key=lambda verdict: verdict.score or 0)
 
@@ -152,13 +154,11 @@ RUBRIC = Rubric(
     empty_grade=NOISE,
     gold_evidence_grade=3,
     embedded=_embedded,
-    editable=Editable(
-        required=("QUERY", "GOLD_ANSWER", "PASSAGES"),
-        optional=("EXAMPLES", "RISK_LEVEL"),
-        text_key=_text_key,
-        label=_label,
-        examples=json.dumps(EXAMPLES, indent=2) + "\n",
-        high_risk_note="Give each entry uncertain (boolean): true if you doubt its grade.",
-        without_gold="Distractors are poorly detected in the cases that have no gold answer.",
-    ),
+    required_placeholders=("QUERY", "GOLD_ANSWER", "PASSAGES"),
+    optional_placeholders=("EXAMPLES", "RISK_LEVEL"),
+    examples=json.dumps(EXAMPLES, indent=2) + "\n",
+    high_risk_note="Give each entry uncertain (boolean): true if you doubt its grade.",
+    without_gold="Distractors are poorly detected in the cases that have no gold answer.",
+    field_label=_label,
+    text_key=_text_key,
 )

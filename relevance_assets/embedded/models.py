@@ -155,7 +155,7 @@ def _closest(candidates: dict[str, frozenset[str]], wanted: frozenset[str]) -> s
     return max(candidates, key=lambda window: len(candidates[window] & wanted))
 
 
-class Reader:
+class Models:
     def __init__(self, config: EmbeddedConfig, root: Path) -> None:
         self.config = config
         self.relevance_model = CrossEncoder("relevance", config.relevance_model, root)
