@@ -20,6 +20,8 @@ def test_steps_in_separate_processes_share_one_evaluation_and_one_budget(workspa
     workspace.endpoint.script()
     job = dg.build_reconstructable_job(__name__, "teams_job", (str(workspace.root),))
     config = {"resources": {"relevance_support": {"config": {"probe": "always"}}}}
+    forked = {"forkserver": {"preload_modules": [__name__]}}  # so that it is imported once
+    config["execution"] = {"config": {"start_method": forked}}
     with dg.instance_for_test() as instance, dg.execute_job(job, instance, config) as result:
         (failure,) = result.get_step_failure_events()
         made = [event.materialization for event in result.get_asset_materialization_events()]
