@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from anyio.from_thread import start_blocking_portal
 
 from relevance_assets import sources
-from relevance_assets.config.rubrics import RubricConfig
 from relevance_assets.domain.cases import Case, RubricName
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.engine.runner import Runner
-from relevance_assets.engine.version import resolve
+from relevance_assets.engine.version import judge_version
 from relevance_assets.project.folder import Project
 from relevance_assets.project.locks import lock_call
 from relevance_assets.project.names import check_choice
@@ -245,8 +244,7 @@ async def _judge(case: Case, rubric: RubricName, folder: Folder) -> list[Score]:
     project = Project.load(folder)
     config = project.config
     check_choice(config, [rubric], "rubric")
-    chosen = {rubric: config.rubrics.get(rubric, RubricConfig())}
-    version = await asyncio.to_thread(resolve, config.judge, project.root, chosen)
+    version = await asyncio.to_thread(judge_version, config, project.root, [rubric])
     async with lock_call(project, case.query, case.answer):
         with project.ledger() as ledger:
             # Not `runners.judging`: these calls run side by side, and need no warehouse.

@@ -51,11 +51,11 @@ def command(shell: Shell) -> int:
 
 
 def _one_rubric_for_each_model(project: "Project") -> list["RubricVersion"]:
-    from relevance_assets.engine.version import resolve
+    from relevance_assets.engine.version import judge_version
 
     config, by_model = project.config, dict[str, "RubricVersion"]()
     for dataset in config.datasets or [""]:  # with no dataset, the default rubrics
-        judge = resolve(config.judge, project.root, config.rubrics_of(dataset), weights=False)
+        judge = judge_version(config, project.root, config.rubrics_of(dataset), weights=False)
         for _, version in judge.items():
             if not version.embedded:
                 by_model.setdefault(version.model, version)

@@ -14,8 +14,8 @@ import dagster as dg
 from relevance_assets.defs import io_manager, metadata, reports, sharding
 from relevance_assets.defs.freshness import freshness_policy
 from relevance_assets.defs.resources import Dataset
-from relevance_assets.domain.cases import digest
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
+from relevance_assets.domain.keys import digest
 from relevance_assets.evaluation.run import Run
 from relevance_assets.evaluation.steps import STEPS, Step
 from relevance_assets.project.reports import report_path

@@ -10,7 +10,6 @@ from relevance_assets.domain.versions import JudgeVersion
 from relevance_assets.engine.plan import Judged
 from relevance_assets.engine.plan import Plan as Requests
 from relevance_assets.engine.rows import Row, score_rows
-from relevance_assets.rubrics import Rubric
 
 CONSTANT_SHARE, CONSTANT_FROM = 0.95, 20  # of verdicts with one grade; verdicts needed to tell
 
@@ -53,17 +52,12 @@ class Grading:
                     f"The mapping under [rubrics.{rubric.name}] is not used, since it was fitted "
                     "to another model or prompt. Remove it, or run relevance promote --fit."
                 )
-            warning = gold_warning(rubric)
-            if warning and not version.embedded and lacking_gold(own.cases):
-                yield warning
+            if rubric.without_gold and not version.embedded and lacking_gold(own.cases):
+                yield rubric.without_gold
         if local := [own.cases for own in self.requests.values() if own.prompt.version.embedded]:
             from relevance_assets.embedded import EmbeddedJudge
 
             yield from EmbeddedJudge(self.config.embedded, self.root).caveats(local[0])
-
-
-def gold_warning(rubric: Rubric) -> str | None:
-    return rubric.editable.without_gold if rubric.editable else None
 
 
 def lacking_gold(cases: Sequence[Case]) -> list[str]:

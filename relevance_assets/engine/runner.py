@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING
 
 from relevance_assets.config.judge import BudgetConfig, JudgeConfig
 from relevance_assets.domain.calls import CacheStats, Estimate, Ledger, Order, Probe, Usage
-from relevance_assets.domain.cases import Case, RubricName, digest
+from relevance_assets.domain.cases import Case, RubricName
 from relevance_assets.domain.errors import RelevanceError
+from relevance_assets.domain.keys import digest
 from relevance_assets.domain.verdicts import MIN_COVERAGE, Judgment
 from relevance_assets.domain.versions import JudgeVersion
 from relevance_assets.engine import canary
 from relevance_assets.engine.attempts import Done, Judge, JudgingContext, Outcome
 from relevance_assets.engine.budget import BATCH_RATE, Meter, tokens_in
 from relevance_assets.engine.epochs import Epochs
-from relevance_assets.engine.grades import Grading, gold_warning, lacking_gold
+from relevance_assets.engine.grades import Grading, lacking_gold
 from relevance_assets.engine.openai.dialect import Dialect
 from relevance_assets.engine.openai.endpoint import address
 from relevance_assets.engine.openai.responses import Fault
@@ -179,7 +180,7 @@ class Runner:
 
     def require_gold(self, cases: Sequence[Case]) -> None:
         """For today's cases. Earlier outputs are graded as they were stored."""
-        wanted = any(gold_warning(prompt.rubric) for prompt in self._prompts.values())
+        wanted = any(prompt.rubric.without_gold for prompt in self._prompts.values())
         if wanted and self.version.high_risk and (bare := lacking_gold(cases)):
             raise RelevanceError(
                 f"High risk needs a gold answer for every case with passages, and {len(bare):,} "

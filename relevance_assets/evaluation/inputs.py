@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from relevance_assets import sources
-from relevance_assets.domain.cases import Case, digest
+from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
+from relevance_assets.domain.keys import digest
 from relevance_assets.domain.spool import Spool
 from relevance_assets.domain.versions import JudgeVersion
 from relevance_assets.evaluation import handover, validation

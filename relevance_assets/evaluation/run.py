@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -118,17 +118,6 @@ class Run:
 
     def with_options(self) -> Project:
         """The project, with the model and prompts that the options name."""
-        options, config, changes = self.options, self.project.config, dict[str, Any]()
-        rubrics = config.rubrics
-        if options.model:
-            rubrics = {
-                name: own.model_copy(update={"model": None}) for name, own in rubrics.items()
-            }
-            changes = {"model": options.model, "answer_model": None, "passage_model": None}
-        for prompt in ("answer_prompt", "passage_prompt"):
-            if path := getattr(options, prompt):
-                changes[prompt] = Path(path)
-        judge = config.judge.model_copy(update=changes)
-        return replace(
-            self.project, config=config.model_copy(update={"judge": judge, "rubrics": rubrics})
-        )
+        options = self.options
+        prompts = {"answer": options.answer_prompt, "passage": options.passage_prompt}
+        return replace(self.project, config=self.project.config.with_judge(options.model, prompts))

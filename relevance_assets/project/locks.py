@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from filelock import AsyncFileLock, FileLock, Timeout
 
-from relevance_assets.domain.cases import digest
+from relevance_assets.domain.keys import digest
 from relevance_assets.project.folder import Project
 from relevance_assets.project.observer import Observer
 

@@ -84,7 +84,7 @@ def promote(
 
 def _changes(project: Project, rubric: str, keys: Keys) -> bool:
     current = version_of(project, rubric, weights=False)
-    if keys.get(candidates.model_key(project, rubric), current.model) != current.model:
+    if keys.get(project.config.key_of(rubric, "model"), current.model) != current.model:
         return True
     return version_of(edited(project, keys), rubric, weights=False).id != current.id
 
@@ -157,13 +157,10 @@ def _for_every_rubric(
 ) -> Keys:
     """`judge.model` in place of each rubric's own key, unless that moves an untested judge."""
     config = project.config
-
-    def own_model(rubric: str) -> str | None:
-        return candidates.settings(project, rubric).model or config.judge.settings_of(rubric).model
-
-    if any((own_model(name) or config.judge.model) != model for name in in_use - set(accepted)):
+    own = {name: config.rubric(name).model for name in (*in_use, *accepted)}
+    if any((own[name] or config.judge.model) != model for name in in_use - set(accepted)):
         return keys
-    needless = {candidates.model_key(project, name) for name in accepted if not own_model(name)}
+    needless = {config.key_of(name, "model") for name in accepted if not own[name]}
     return {("judge", "model"): model} | {k: v for k, v in keys.items() if k not in needless}
 
 

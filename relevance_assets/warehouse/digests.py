@@ -6,8 +6,8 @@ A digest belongs to the evaluation that holds the step's result, and is pruned w
 import json
 from typing import Any, Literal, NamedTuple
 
-from relevance_assets.domain.cases import digest
 from relevance_assets.domain.code import CODE
+from relevance_assets.domain.keys import digest
 from relevance_assets.warehouse.database import Database
 
 Step = Literal["read", "judge", "compare"]

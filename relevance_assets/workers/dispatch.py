@@ -9,8 +9,8 @@ from importlib.metadata import version as installed
 
 from relevance_assets.config.judge import JudgeConfig
 from relevance_assets.domain.calls import Order
-from relevance_assets.domain.cases import digest
 from relevance_assets.domain.errors import RelevanceError
+from relevance_assets.domain.keys import digest
 from relevance_assets.engine.openai.endpoint import address
 from relevance_assets.engine.openai.responses import Fault
 from relevance_assets.engine.runner import Runner, Settled

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from importlib.metadata import version as installed
 
 from relevance_assets.domain.calls import BudgetSpent, Order
-from relevance_assets.domain.cases import digest
 from relevance_assets.domain.errors import RelevanceError
+from relevance_assets.domain.keys import digest
 from relevance_assets.engine.attempts import Outcome
 from relevance_assets.engine.openai.endpoint import address
 from relevance_assets.engine.openai.responses import Fault
