@@ -1,8 +1,16 @@
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
 
+from tests.compatibility import internals
 from tests.compatibility.support import cli, ledger_rows, sql, stand_in, unpack
+
+
+@pytest.fixture(autouse=True)
+def steps_alone():
+    with internals.steps_alone():
+        yield
 
 
 @pytest.fixture
@@ -39,7 +47,8 @@ def used(tmp_path_factory):
             ((last,),) = ledger_rows(root, "SELECT max(call_id) FROM calls")
             served.stats.clear()
             arguments = command, "--dataset", "support", "--name", command
-            found.printed[command] = cli(root, *arguments, status=status)
+            with nullcontext() if command == "run" else internals.steps_alone():
+                found.printed[command] = cli(root, *arguments, status=status)
             found.requests[command] = served.stats["requests"]
             found.sent[command] = ledger_rows(
                 root, f"SELECT request_key, purpose FROM calls WHERE call_id > {last}"

@@ -3,15 +3,26 @@
 Everything else goes through what docs/compatibility.md promises, or reads the ledger's file.
 """
 
+from contextlib import contextmanager
+
 import duckdb
 
 from relevance_assets import config, embedded, sources
 from relevance_assets.cli import main
 from relevance_assets.config.datasets import DatasetConfig
+from relevance_assets.config.rubrics import DEFAULT_RUBRICS
 from relevance_assets.engine import version as version_module
-from relevance_assets.engine.version import resolve
+from relevance_assets.engine.version import judge_version
+from tests.support.project import without_dagster, without_suites
 
 COMMAND_LINE = main
+
+
+@contextmanager
+def steps_alone():
+    """Runs skip Dagster and the suites. Each release's stores also get one run with both."""
+    with without_dagster(), without_suites():
+        yield
 
 
 def judge_as_released(monkeypatch, judge):
@@ -34,13 +45,14 @@ def read_cases(folder, settings):
 
 def judge_digests(root):
     """The names of the judge that a project's config describes."""
-    judge = config.load(root).judge
-    version = resolve(judge, root)
+    loaded = config.load(root)
+    version = judge_version(loaded, root, DEFAULT_RUBRICS)
+    unread = judge_version(loaded, root, DEFAULT_RUBRICS, weights=False)
     found = {
         "id": version.id,
         "fingerprint": version.fingerprint,
         # A sensor never reads the embedded judge's weights.
-        "fingerprint for sensors": resolve(judge, root, weights=False).fingerprint,
+        "fingerprint for sensors": unread.fingerprint,
     }
     for rubric in ("answer", "passage"):
         found[f"{rubric} id"] = version[rubric].id

@@ -4,11 +4,14 @@
 """
 
 import hashlib
+import io
 import json
+import lzma
 import shutil
 import sqlite3
 import tarfile
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 
 import dagster as dg
@@ -32,9 +35,14 @@ def read_json(path):
     return json.loads(path.read_text(encoding="utf-8"))
 
 
+@cache
+def _decompressed(release):
+    return lzma.decompress((RELEASES / release / "stores.tar.xz").read_bytes())
+
+
 def unpack(folder, release="237b628"):
     """Fills the folder with what the release's recording script lists, and returns it."""
-    with tarfile.open(RELEASES / release / "stores.tar.xz") as archive:
+    with tarfile.open(fileobj=io.BytesIO(_decompressed(release))) as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
         archive.extractall(folder)
     return folder

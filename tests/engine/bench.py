@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from relevance_assets.config import Config
 from relevance_assets.config.judge import BudgetConfig, JudgeConfig
+from relevance_assets.config.rubrics import DEFAULT_RUBRICS
 from relevance_assets.domain.cases import Case, Passage
 from relevance_assets.engine.runner import Runner
-from relevance_assets.engine.version import resolve
+from relevance_assets.engine.version import judge_version
 from tests.support.marked_cases import synthetic
 
 
@@ -38,17 +40,29 @@ def judge(runner, cases, rubrics=None):
     return [judgment for _, judgment in asyncio.run(runner.judge(work))]
 
 
+def version_in(root, **settings):
+    """Of the default rubrics, under these keys of [judge]."""
+    return judge_version(Config(judge=settings), root, DEFAULT_RUBRICS, weights=False)
+
+
 @dataclass
 class Bench:
     endpoint: Any
     ledger: Any
     root: Path
 
-    def runner(self, budget=None, unattended=False, notify=lambda _: None, **settings):
+    def runner(
+        self,
+        budget=None,
+        unattended=False,
+        notify=lambda _: None,
+        rubrics=DEFAULT_RUBRICS,
+        **settings,
+    ):
         config = JudgeConfig(**{"model": "m", "base_url": self.endpoint.url, **settings})
         options = {"budget": BudgetConfig(**budget or {}), "unattended": unattended}
         options["may_wait_for_batch"] = True
-        version = resolve(config, self.root)
+        version = judge_version(Config(judge=config), self.root, rubrics)
         return Runner(version, config, self.ledger, root=self.root, notify=notify, **options)
 
     def grades(self, cases, **settings):

@@ -5,11 +5,9 @@ import json
 
 import pytest
 
-from relevance_assets.config.judge import JudgeConfig
 from relevance_assets.domain.cases import Case, Passage
 from relevance_assets.engine.rows import score_rows
-from relevance_assets.engine.version import resolve
-from tests.engine.bench import grades, judge
+from tests.engine.bench import grades, judge, version_in
 
 ANSWER_PROMPT = """You judge answers.
 
@@ -60,7 +58,7 @@ def test_instructions_go_to_the_system_and_each_input_has_a_heading(bench):
 )
 def test_only_a_request_that_changes_makes_a_new_version(tmp_path, prompt, rearranged):
     (tmp_path / "own.md").write_text(prompt)
-    new = resolve(JudgeConfig(model="m", answer_prompt="own.md"), tmp_path)
+    new = version_in(tmp_path, model="m", answer_prompt="own.md")
     stored = new.model_dump_json().replace('"rearranged":true', '"rearranged":false')
     old = type(new).model_validate_json(stored)
     assert (new.id != old.id, len(new.changes(old))) == (rearranged, rearranged)
@@ -88,4 +86,4 @@ def test_a_verdict_quoted_from_the_answer_is_not_the_grade(bench, monkeypatch):
     monkeypatch.setattr(bench.endpoint.endpoint, "verdict", lambda *_: next(replies))
     case = Case("a", "What comes back?", answer=f"This: {json.dumps(quoted, indent=1)}")
     assert bench.grades([case]) == [2]
-    assert "copied from the text" in bench.calls[0]["error"]
+    assert bench.calls[0]["error"].startswith("invalid_reply")

@@ -5,13 +5,9 @@ import json
 
 import pytest
 
-from relevance_assets.config.judge import JudgeConfig
-from relevance_assets.config.rubrics import RubricConfig
 from relevance_assets.domain.cases import Case, Passage, Turn
 from relevance_assets.engine import splitting
 from relevance_assets.engine.rows import score_rows
-from relevance_assets.engine.runner import Runner
-from relevance_assets.engine.version import resolve
 
 PASSAGES = (Passage("d1", "The pool has six lanes."), Passage("d2", "Swim daily From 7 am."))
 
@@ -19,10 +15,8 @@ PASSAGES = (Passage("d1", "The pool has six lanes."), Passage("d2", "Swim daily 
 @pytest.fixture
 def rows(bench):
     def rows(case, *rubrics):
-        config = JudgeConfig(model="m", base_url=bench.endpoint.url)
-        version = resolve(config, bench.root, dict.fromkeys(rubrics, RubricConfig()))
-        runner = Runner(version, config, bench.ledger, root=bench.root)
-        return list(score_rows(asyncio.run(runner.judge([case])), version))
+        runner = bench.runner(rubrics=rubrics)
+        return list(score_rows(asyncio.run(runner.judge([case])), runner.version))
 
     return rows
 

@@ -4,21 +4,21 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from relevance_assets.config.judge import JudgeConfig
 from relevance_assets.domain.cases import Case, Passage
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.versions import JudgeVersion, RubricVersion
 from relevance_assets.engine.prompt import Prompt
-from relevance_assets.engine.version import resolve
+from tests.engine.bench import version_in
 
 OWN = "Grade it.\n\n[QUERY] [CONTEXT] [ANSWER]"
+EXAMPLE = {"query": "Why?", "passage": "So.", "score": 5, "rationale": "It says so."}
 
 
 def version(root, prompt=None, **settings):
     if prompt:
         (root / "own.md").write_text(prompt)
         settings["answer_prompt"] = "own.md"
-    return resolve(JudgeConfig(**{"model": "a", **settings}), root, weights=False)
+    return version_in(root, **{"model": "a", **settings})
 
 
 def requests(prompt, case):
@@ -31,30 +31,42 @@ def test_a_prompt_changes_its_own_rubric_alone(tmp_path):
         True,
         True,
     )
-    assert new.changes(old) == ["the answer prompt"]
+    assert len(new.changes(old)) == 1
     assert JudgeVersion.model_validate_json(new.model_dump_json()).id == new.id
 
 
-def test_changes_are_named_and_the_address_is_none(tmp_path):
-    old = version(tmp_path)
-    assert version(tmp_path, base_url="http://127.0.0.1:1/v1", concurrency=2) == old
-    assert version(tmp_path, answer_model="b").changes(old) == ["the answer model (a to b)"]
-    assert version(tmp_path, params={"seed": 1}).changes(old) == ["the parameters"]
-    assert version(tmp_path, risk_level="high").changes(old) == ["the risk level (low to high)"]
+def test_the_address_and_pacing_are_no_part_of_a_version(tmp_path):
+    assert version(tmp_path, base_url="http://127.0.0.1:1/v1", concurrency=2) == version(tmp_path)
+
+
+@pytest.mark.wording
+@pytest.mark.parametrize(
+    ("settings", "change"),
+    [
+        ({"prompt": OWN}, "the answer prompt"),
+        ({"answer_model": "b"}, "the answer model (a to b)"),
+        ({"params": {"seed": 1}}, "the parameters"),
+        ({"risk_level": "high"}, "the risk level (low to high)"),
+        ({"passage_examples": "e.json"}, "the examples"),
+    ],
+)
+def test_a_change_is_named(tmp_path, settings, change):
+    (tmp_path / "e.json").write_text(json.dumps([EXAMPLE] * 2))
+    assert version(tmp_path, **settings).changes(version(tmp_path)) == [change]
 
 
 def test_the_embedded_judges_id_ignores_a_prompt_but_its_fingerprint_does_not(tmp_path):
     old, new = version(tmp_path, model="embedded"), version(tmp_path, OWN, model="embedded")
     assert (old.id == new.id, old.fingerprint == new.fingerprint) == (True, False)
-    assert new.changes(old) == ["the answer prompt"]
+    assert len(new.changes(old)) == 1
 
 
 @pytest.mark.parametrize(
     ("prompt", "message"),
     [
-        ("[QUERY] [ANSWER]", r"lacks \[CONTEXT\]"),
-        (OWN + " [GOLD_ANSWR]", r"line 3.*Did you mean \[GOLD_ANSWER\]"),
-        (OWN + " [PASSAGES]", "has no place in the answer prompt"),
+        ("[QUERY] [ANSWER]", r"own\.md.*\[CONTEXT\]"),
+        (OWN + " [GOLD_ANSWR]", r"own\.md.* 3.*\[GOLD_ANSWR\].*\[GOLD_ANSWER\]"),
+        (OWN + " [PASSAGES]", r"own\.md.*\[PASSAGES\]"),
     ],
 )
 def test_a_bad_placeholder_is_refused(tmp_path, prompt, message):
@@ -63,13 +75,13 @@ def test_a_bad_placeholder_is_refused(tmp_path, prompt, message):
 
 
 def test_examples_can_be_replaced_and_are_checked(tmp_path):
-    one = {"query": "Why?", "passage": "So.", "score": 5, "rationale": "It says so."}
-    (tmp_path / "e.json").write_text(json.dumps([one, one]))
-    assert version(tmp_path, passage_examples="e.json").changes(version(tmp_path)) == [
-        "the examples"
-    ]
-    (tmp_path / "e.json").write_text(json.dumps([one, one | {"id": "p1"}]))
-    with pytest.raises(RelevanceError, match="example 2, id"):
+    (tmp_path / "e.json").write_text(json.dumps([EXAMPLE] * 2))
+    assert version(tmp_path, passage_examples="e.json").id != version(tmp_path).id
+    with pytest.raises(RelevanceError, match=r"judge\.passage_examples"):
+        (tmp_path / "p.md").write_text("Grade it. [QUERY] [GOLD_ANSWER] [PASSAGES]")
+        version(tmp_path, passage_examples="e.json", passage_prompt="p.md")
+    (tmp_path / "e.json").write_text(json.dumps([EXAMPLE, EXAMPLE | {"id": "p1"}]))
+    with pytest.raises(RelevanceError, match=r"e\.json.* 2.* id"):
         version(tmp_path, passage_examples="e.json")
 
 

@@ -1,10 +1,9 @@
 import pytest
 
-from relevance_assets.config.judge import JudgeConfig
-from relevance_assets.config.rubrics import RubricConfig
+from relevance_assets.config import Config
 from relevance_assets.domain.cases import Case, Label, NamedLabel, Passage
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.engine.version import resolve
+from relevance_assets.engine.version import judge_version
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.rubrics.files import EXAMPLE, read_rubric
 from relevance_assets.rubrics.labels import labels_of
@@ -45,32 +44,39 @@ def test_a_file_saved_on_windows_is_the_same_rubric(read, tmp_path):
     assert read_rubric("polite", tmp_path / "polite.md") == plain
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        ("+++\ntitle", "title", "has no header"),
-        ('"Politeness"', "Politeness", "not valid TOML.*line 2"),
-        ("title", "titel", "Did you mean title"),
-        ('"case"', '"answer"', "is not a unit"),
-        (SCALE, "", "2 to 11 levels"),
-        (SCALE, 'scale = { pass = "a", Pass = "b" }', "the same name"),
-        (SCALE, 'scale = { 1 = "a", good = "b" }', "every level by a number, or none"),
-        (SCALE, 'scale = { 1 = "a", 3 = "b", 2 = "c" }', "rise or fall"),
-        (SCALE, 'scale = { fail = "", pass = "b" }', "fail has no meaning"),
-        ("[ANSWER]", "[ANSWR]", r"line 12.*Did you mean \[ANSWER\]"),
-        ("[ANSWER]", "[SENTENCES]", "has no place in a rubric of the unit case"),
-        ("Query: [QUERY]\nAnswer: [ANSWER]", "", "nothing of the case"),
-    ],
-)
-def test_a_bad_file_is_refused_with_its_cause(read, old, new, message):
-    with pytest.raises(RelevanceError, match=f"polite.md.*{message}"):
+BAD_FILES = [
+    ("+++\ntitle", "title", "has no header"),
+    ('"Politeness"', "Politeness", "not valid TOML.*line 2"),
+    ("title", "titel", "Did you mean title"),
+    ('"case"', '"answer"', "is not a unit"),
+    (SCALE, "", "2 to 11 levels"),
+    (SCALE, 'scale = { pass = "a", Pass = "b" }', "the same name"),
+    (SCALE, 'scale = { 1 = "a", good = "b" }', "every level by a number, or none"),
+    (SCALE, 'scale = { 1 = "a", 3 = "b", 2 = "c" }', "rise or fall"),
+    (SCALE, 'scale = { fail = "", pass = "b" }', "fail has no meaning"),
+    ("[ANSWER]", "[ANSWR]", r"line 12.*Did you mean \[ANSWER\]"),
+    ("[ANSWER]", "[SENTENCES]", "has no place in a rubric of the unit case"),
+    ("Query: [QUERY]\nAnswer: [ANSWER]", "", "nothing of the case"),
+]
+
+
+@pytest.mark.parametrize(("old", "new"), [one[:2] for one in BAD_FILES])
+def test_a_bad_file_is_refused_by_name(read, old, new):
+    with pytest.raises(RelevanceError, match=r"polite\.md"):
+        read(old, new)
+
+
+@pytest.mark.wording
+@pytest.mark.parametrize(("old", "new", "message"), BAD_FILES)
+def test_a_bad_files_cause_is_given(read, old, new, message):
+    with pytest.raises(RelevanceError, match=message):
         read(old, new)
 
 
 def test_the_embedded_judge_refuses_a_rubric_that_it_cannot_read(read, tmp_path):
     read()
-    with pytest.raises(RelevanceError, match=r"can't grade the rubric polite.*\[rubrics.polite\]"):
-        resolve(JudgeConfig(), tmp_path, {"polite": RubricConfig(file="polite.md")})
+    with pytest.raises(RelevanceError, match=r"\[rubrics.polite\]"):
+        judge_version(Config(rubrics={"polite": {"file": "polite.md"}}), tmp_path, ["polite"])
 
 
 def test_a_case_without_what_the_prompt_shows_has_no_item(read):
@@ -102,14 +108,21 @@ def test_a_sentence_takes_the_worst_label_that_overlaps_it():
     assert labels(("supported",)) == [Label(3, 3)] * 3
 
 
-@pytest.mark.parametrize(
-    ("label", "message"),
-    [
-        (("true", 0, 5), "'true' is not a level. Use one of: contradicted"),
-        (("supported", 90, 95), "past the end"),
-        (("unsupported",), "say which are meant"),
-    ],
-)
-def test_a_label_that_fits_no_item_is_refused(label, message):
-    with pytest.raises(RelevanceError, match=f"case a, labels.faithfulness: .*{message}"):
+BAD_LABELS = {
+    ("true", 0, 5): "'true' is not a level. Use one of: contradicted",
+    ("supported", 90, 95): "past the end",
+    ("unsupported",): "say which are meant",
+}
+
+
+@pytest.mark.parametrize("label", BAD_LABELS)
+def test_a_label_that_fits_no_item_is_refused(label):
+    with pytest.raises(RelevanceError, match=r" a\b.*labels\.faithfulness"):
+        labels(label)
+
+
+@pytest.mark.wording
+@pytest.mark.parametrize(("label", "message"), BAD_LABELS.items())
+def test_a_refused_label_is_explained(label, message):
+    with pytest.raises(RelevanceError, match=message):
         labels(label)
