@@ -1,9 +1,12 @@
-"""An evaluation's cases as a list to count, filter, sort and page, beside an earlier one's."""
+"""An evaluation's cases as a list to count, filter, sort and page, beside an earlier one's.
 
-import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from typing import Any, get_args
+A case's *merit* under a rubric is its mean grade, from 0 for the worst to 1 for the best. Its
+*gain* is the change in that since the earlier evaluation.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import get_args
 
 import pandas as pd
 
@@ -11,19 +14,140 @@ from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.faults import Fault
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 from relevance_assets.rubrics import Rubric
-from relevance_assets.warehouse.database import Database
+from relevance_assets.warehouse.database import Database, Row
 
 APOSTROPHES = "‘’‛ʼ`´′＇"  # a search takes each for '
-_LOST = -0.25  # a lost output's merit, where the worst grade has 0 and the best 1
+_LOST = -0.25  # the merit of an output that a case no longer has
 _WANTED = "($only IS NULL OR case_id = $only)"
-_VERDICTS = f"""(FROM internal.scores
-        WHERE evaluation_id = $id AND snapshot_id = {{}} AND {_WANTED})
-    JOIN internal.judgments USING (judgment_id)"""
+
+# One row for each case, with its counterpart in the earlier evaluation.
+_PAIRED = f"""CREATE OR REPLACE TEMP TABLE paired AS
+    WITH renamed AS (
+        SELECT unnest($old_key::VARCHAR[]) AS old_key, unnest($new_key::VARCHAR[]) AS new_key,
+            unnest($same_gold::BOOLEAN[]) AS same_gold)
+    SELECT new.case_id, new.position, new.conversation_id, new.missing NOT NULL AS missing,
+        coalesce(new.passage_count, 0) AS passages, old.case_id AS old_id, same_gold,
+        $earlier NOT NULL AND old.case_id IS NULL AS added,
+        coalesce(old.outputs_key <> new.outputs_key, false) AS changed
+    FROM (FROM internal.cases WHERE snapshot_id = $snapshot AND {_WANTED}) new
+    LEFT JOIN renamed ON new_key = new.case_key
+    LEFT JOIN (FROM internal.cases WHERE snapshot_id = $earlier AND {_WANTED}) old
+        ON old.case_key = coalesce(old_key, new.case_key)"""
+
+# One row for each rubric: see `CaseList._settings`.
+_RUBRICS = """SELECT unnest($rubrics::STRUCT(
+    rubric VARCHAR, mean_metric VARCHAR, worst DOUBLE, span DOUBLE, pass_metric VARCHAR,
+    pass_mark DOUBLE, sign INTEGER, slack INTEGER, can_lose BOOLEAN, rescored BOOLEAN,
+    same_judge BOOLEAN)[], recursive := true)"""
+
+# One row for each case and rubric. As in drift, a mean over part of a case's items is not paired.
+_BY_RUBRIC = f"""CREATE OR REPLACE TEMP TABLE by_rubric AS
+    WITH rubrics AS ({_RUBRICS}),
+    own AS NOT MATERIALIZED (FROM internal.case_metrics WHERE evaluation_id = $id AND {_WANTED}),
+    base AS (FROM internal.case_metrics WHERE evaluation_id = $baseline AND {_WANTED}),
+    regraded AS (
+        SELECT case_id, rubric, avg(value) AS value, bool_or(status = 'failed') AS partial
+        FROM internal.scores JOIN internal.judgments USING (judgment_id)
+        WHERE evaluation_id = $id AND snapshot_id = $rescored AND {_WANTED} GROUP BY ALL),
+    joined AS (
+        SELECT p.case_id, r.rubric, own.value AS now, worst, span,
+            sign * (marked.value - pass_mark) < -1e-9 AS fails,
+            can_lose AND base.value NOT NULL AND own.total IS NULL AS lost,
+            base.value AS stored,
+            -- A case without items has a value that no judge gave, as for an empty retrieval.
+            if(rescored, coalesce(regraded.value, if(base.total = 0, stored, NULL)), stored)
+                AS earlier,
+            if(rescored, regraded.partial, base.scored < base.total)
+                OR ($low_coverage AND own.scored < own.total)
+                OR ((rescored OR same_judge) AND NOT changed)
+                OR NOT same_gold AS incomparable
+        FROM paired p CROSS JOIN rubrics r
+        LEFT JOIN own ON own.case_id = p.case_id AND own.metric = mean_metric
+        LEFT JOIN own marked ON marked.case_id = p.case_id AND marked.metric = pass_metric
+        LEFT JOIN base ON base.case_id = old_id AND base.metric = mean_metric
+        LEFT JOIN regraded ON regraded.case_id = old_id AND regraded.rubric = r.rubric)
+    SELECT case_id, rubric, now, fails, lost, (now - worst) / span AS merit,
+        CASE WHEN lost THEN coalesce(earlier, stored) WHEN incomparable THEN NULL ELSE earlier END
+            AS was,
+        round(if(lost, {_LOST}, merit) - (was - worst) / span, 9) AS gain
+    FROM joined"""
+
+# One row for each case, with the keys of the filters that select it. Sums are rounded, so that
+# the order in which DuckDB adds breaks no tie.
+_LISTED = f"""CREATE OR REPLACE TEMP TABLE listed AS
+    WITH rubrics AS ({_RUBRICS}),
+    graded AS (
+        SELECT case_id, round(sum(gain), 9) AS gain, round(avg(merit), 9) AS merit,
+            bool_or(gain < 0) AS fell, bool_or(gain > 0) AS rose, bool_or(lost) AS lost,
+            list('fails:' || rubric) FILTER (fails) AS fails
+        FROM by_rubric GROUP BY case_id),
+    labelled AS (
+        SELECT case_id, cut_id, item_id, low - slack AS lowest, high + slack AS highest
+        FROM internal.items JOIN rubrics USING (rubric)
+        WHERE snapshot_id = $snapshot AND low NOT NULL AND {_WANTED}),
+    flagged AS (
+        SELECT case_id, bool_or(status = 'failed') AS unscored,
+            bool_or(is_distractor) AS distractor, bool_or(duplicate_of NOT NULL) AS duplicate,
+            bool_or(unfound_quote NOT NULL) AS unfound,
+            bool_or(score NOT BETWEEN lowest AND highest) AS far
+        FROM internal.scores JOIN internal.judgments USING (judgment_id)
+        LEFT JOIN labelled USING (case_id, cut_id, item_id)
+        WHERE evaluation_id = $id AND snapshot_id = $snapshot AND {_WANTED} GROUP BY case_id),
+    diagnosed AS (
+        SELECT case_id, list(DISTINCT 'fault:' || fault) AS faults FROM internal.diagnoses
+        WHERE evaluation_id = $id AND fault NOT NULL AND {_WANTED} GROUP BY case_id)
+    SELECT case_id, position, old_id, passages, coalesce(graded.gain, 0) AS gain, merit,
+        coalesce(unscored, false) OR missing AS failed,
+        list_concat(faults, fails, [
+            'all', if(fell, 'fell', NULL), if(rose, 'rose', NULL), if(lost, 'lost', NULL),
+            if(changed, 'changed', NULL), if(added, 'added', NULL),
+            if(distractor, 'distractor', NULL), if(duplicate, 'duplicate', NULL),
+            if(unfound, 'unfound', NULL), if(far, 'far', NULL), if(failed, 'failed', NULL)
+        ]) AS filters
+    FROM paired LEFT JOIN graded USING (case_id) LEFT JOIN flagged USING (case_id)
+    LEFT JOIN diagnosed USING (case_id)"""
+
+# One row for each case and order. The case with the lowest `place` comes first.
+_PLACES = """(
+    UNPIVOT (
+        SELECT case_id, gain AS fall, -gain AS rise, coalesce(merit, -1) AS worst,
+            -coalesce(merit, -1) AS best, position::DOUBLE AS dataset FROM listed)
+        ON fall, rise, worst, best, dataset INTO NAME sorted_by VALUE place)
+    UNION ALL SELECT case_id, 'worst:' || rubric, coalesce(merit, 2) FROM by_rubric"""
+
+_FOLDED = f"""CREATE OR REPLACE TEMP MACRO folded(text) AS
+    regexp_replace(strip_accents(lower(text)), '[{APOSTROPHES}]', '''', 'g')"""
+
+# Keeps the cases that have every word in one of their texts, ids, tags or rationales.
+_SEARCH = f"""DELETE FROM narrowed WHERE case_id NOT IN (
+    WITH words AS (SELECT folded(unnest($words::VARCHAR[])) AS word),
+    own AS NOT MATERIALIZED (FROM internal.cases WHERE snapshot_id = $snapshot),
+    retrieved AS NOT MATERIALIZED (FROM internal.passages WHERE snapshot_id = $snapshot),
+    shared_texts AS (
+        SELECT case_id, unnest([query_id, answer_id, gold_answer_id]) AS text_id FROM own
+        UNION ALL SELECT case_id, text_id FROM retrieved),
+    own_texts AS (
+        SELECT case_id, concat_ws(' ', case_id, trace_id, conversation_id,
+            array_to_string([key || ': ' || tags[key] FOR key IN map_keys(tags)], ' '),
+            array_to_string([turn.content FOR turn IN history], ' ')) AS text FROM own
+        UNION ALL SELECT case_id, passage_id FROM retrieved
+        UNION ALL SELECT case_id, rationale
+            FROM internal.scores JOIN internal.judgments USING (judgment_id)
+            WHERE evaluation_id = $id AND snapshot_id = $snapshot AND {_WANTED}),
+    found AS (
+        SELECT case_id, word FROM shared_texts JOIN (
+            SELECT text_id, word FROM (SELECT text_id, folded(text) AS text FROM internal.texts)
+            JOIN words ON contains(text, word)) USING (text_id)
+        UNION ALL
+        SELECT case_id, word FROM (SELECT case_id, folded(text) AS text FROM own_texts)
+        JOIN words ON contains(text, word))
+    SELECT case_id FROM found GROUP BY case_id
+    HAVING count(DISTINCT word) = (SELECT count(DISTINCT word) FROM words))"""
 
 
 @dataclass(frozen=True)
-class Earlier:
-    """The evaluation that the cases are compared with."""
+class ComparedWith:
+    """The earlier evaluation, and how its cases are paired with the listed ones."""
 
     evaluation: Evaluation
     snapshot_id: str  # its cases, or a sample of them
@@ -42,7 +166,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ListedCase:
     """How one case did. Values are by rubric."""
 
     case_id: str
@@ -51,7 +175,7 @@ class Outcome:
     values: dict[str, float]
     earlier_values: dict[str, float]  # only those that moved
     filters: list[str]  # those that select it
-    orders: dict[str, float]
+    orders: dict[str, float]  # its place in each, the lowest first
 
 
 def label_slack(rubric: Rubric) -> int:
@@ -76,67 +200,100 @@ def keys_differ(db: Database, before: str | None, after: str | None) -> bool:
 
 @dataclass
 class CaseList:
-    """It lives in a temporary table, so use it only while `db` is open, and one at a time."""
+    """It lives in temporary tables, so use it only while `db` is open, and one at a time."""
 
     db: Database
     evaluation: Evaluation
     rubrics: Sequence[Rubric]
-    earlier: Earlier | None
+    earlier: ComparedWith | None
     only: str | None = None  # the id of the one case to list
-    filters: dict[str, str] = field(init=False)  # each key's SQL
-    orders: dict[str, str] = field(init=False)
 
     def __post_init__(self) -> None:
-        self._create()
-        named = list(enumerate(rubric.name for rubric in self.rubrics))
-        self.filters = {
-            "all": "true",
-            "fell": self._any("gain_{} < 0"),
-            "rose": self._any("gain_{} > 0"),
-            **{name: name for name in ("lost", "changed", "added")},
-            **{f"fault:{name}": f"list_contains(faults, '{name}')" for name in get_args(Fault)},
-            **{f"fails:{name}": f"fails_{at}" for at, name in named},
-            **{name: name for name in ("distractor", "duplicate", "unfound", "far", "failed")},
+        evaluation, earlier = self.evaluation, self.earlier
+        rubrics = [self._settings(rubric) for rubric in self.rubrics]
+        renamed: Row = {
+            name: earlier.renamed[name].tolist() if earlier else []
+            for name in ("old_key", "new_key", "same_gold")
         }
-        self.orders = {
-            "fall": "gain",
-            "rise": "-gain",
-            "worst": "coalesce(merit, -1)",
-            "best": "-coalesce(merit, -1)",
-            **{f"worst:{name}": f"coalesce(merit_{at}, 2)" for at, name in named},
-            "dataset": "position",
-        }
+        self.db.execute(
+            _PAIRED,
+            snapshot=evaluation.snapshot_id,
+            earlier=earlier and earlier.snapshot_id,
+            only=self.only,
+            **renamed,
+        )
+        self.db.execute(
+            _BY_RUBRIC,
+            id=evaluation.evaluation_id,
+            baseline=earlier and earlier.evaluation.evaluation_id,
+            rescored=earlier.snapshot_id if earlier and earlier.rescored else None,
+            low_coverage=evaluation.coverage < MIN_COVERAGE,
+            rubrics=rubrics,
+            only=self.only,
+        )
+        self.db.execute(_LISTED, rubrics=rubrics, **self._own)
+
+    @property
+    def filters(self) -> list[str]:
+        """Their keys, in the order in which they are offered."""
+        return [
+            *("all", "fell", "rose", "lost", "changed", "added"),
+            *(f"fault:{fault}" for fault in get_args(Fault)),
+            *(f"fails:{rubric.name}" for rubric in self.rubrics),
+            *("distractor", "duplicate", "unfound", "far", "failed"),
+        ]
+
+    @property
+    def orders(self) -> list[str]:
+        by_rubric = [f"worst:{rubric.name}" for rubric in self.rubrics]
+        return ["fall", "rise", "worst", "best", *by_rubric, "dataset"]
 
     def counts(self, selection: Selection) -> dict[str, int]:
         """How many cases each filter has, among those with the tag and the words searched for."""
         self._narrow(selection)
-        counted = ", ".join(f"count(*) FILTER ({sql})" for sql in self.filters.values())
-        (found,) = self.db.execute(f"SELECT {counted} FROM narrowed").fetchall()
-        return dict(zip(self.filters, found, strict=True))
-
-    def page(self, selection: Selection, offset: int, limit: int) -> list[Outcome]:
-        """Of the cases that `counts` last narrowed the list to."""
-        where = self.filters.get(selection.show, "false")
-        order = self.orders.get(selection.order, f"gain, {self.orders['worst']}")
-        return self._outcomes(f"narrowed WHERE {where}", f"{order}, position", offset, limit)
-
-    def most_in_need(self, limit: int) -> list[Outcome]:
-        """In turn, the case that fell furthest, the worst one, and one that was not scored."""
-        turns = ", ".join(
-            f"if({among}, row_number() OVER (PARTITION BY {among} ORDER BY {by}, position), NULL)"
-            for among, by in (
-                ("gain < 0", "gain"),
-                ("merit NOT NULL", "merit"),
-                ("failed", "position"),
-            )
+        counted = self.db.execute(
+            "SELECT key, count(*) FROM (SELECT unnest(filters) AS key FROM narrowed) GROUP BY key"
         )
-        source = f"(SELECT *, least({turns}) AS turn FROM outcomes)"
-        return self._outcomes(source, "turn NULLS LAST, position", 0, limit)
+        found = dict(counted.fetchall())
+        return {key: found.get(key, 0) for key in self.filters}
+
+    def page(self, selection: Selection, offset: int, limit: int) -> list[ListedCase]:
+        """Of the cases that `counts` last narrowed the list to."""
+        chosen = self.db.rows(
+            f"""SELECT narrowed.* FROM narrowed
+            LEFT JOIN (FROM ({_PLACES}) WHERE sorted_by = $order) USING (case_id)
+            WHERE list_contains(filters, $show)
+            ORDER BY coalesce(place, gain), coalesce(place, merit, -1), position
+            LIMIT $limit OFFSET $offset""",
+            show=selection.show,
+            order=selection.order,
+            limit=limit,
+            offset=offset,
+        )
+        return self._described(chosen)
+
+    def most_in_need(self, limit: int) -> list[ListedCase]:
+        """In turn, the case that fell furthest, the worst one, and one that was not scored."""
+        chosen = self.db.rows(
+            """FROM listed ORDER BY least(
+                if(gain < 0, row_number() OVER (ORDER BY gain, position), NULL),
+                if(merit NOT NULL, row_number() OVER (ORDER BY merit NULLS LAST, position), NULL),
+                if(failed, row_number() OVER (ORDER BY failed DESC, position), NULL)
+            ) NULLS LAST, position LIMIT $limit""",
+            limit=limit,
+        )
+        return self._described(chosen)
 
     def values(self) -> pd.DataFrame:
         """For each case: case_id, conversation_id, and value_N for the Nth rubric, from 0."""
-        columns = self._each("value_{}")
-        return self.db.frame(f"SELECT {columns} case_id, conversation_id FROM outcomes")
+        cases = self.db.frame("SELECT case_id, conversation_id FROM paired ORDER BY position")
+        for place, rubric in enumerate(self.rubrics):
+            cases[f"value_{place}"] = self.db.frame(
+                """SELECT now FROM paired JOIN by_rubric USING (case_id)
+                WHERE rubric = $rubric ORDER BY position""",
+                rubric=rubric.name,
+            )["now"]
+        return cases
 
     def tags(self, most_values: int) -> list[tuple[str, str]]:
         """The values of the tags that divide the cases, and have few enough of them to list."""
@@ -151,180 +308,74 @@ class CaseList:
         )
         return found.fetchall()
 
-    def _each(self, sql: str) -> str:
-        return "".join(f"{sql.replace('{}', str(at))}, " for at in range(len(self.rubrics)))
+    @property
+    def _own(self) -> Row:
+        own = self.evaluation
+        return {"id": own.evaluation_id, "snapshot": own.snapshot_id, "only": self.only}
 
-    def _any(self, sql: str) -> str:
-        tests = [sql.replace("{}", str(at)) for at in range(len(self.rubrics))]
-        return f"coalesce({' OR '.join(tests) or 'false'}, false)"
-
-    def _outcomes(self, source: str, order: str, offset: int, limit: int) -> list[Outcome]:
-        found = self.db.execute(
-            f"""SELECT case_id, old_id, coalesce(passage_count, 0), [{self._each("value_{}")}],
-                [{self._each("if(gain_{} <> 0, was_{}, NULL)")}],
-                [{", ".join(self.filters.values())}], [{", ".join(self.orders.values())}]
-            FROM (FROM {source} ORDER BY {order} LIMIT $limit OFFSET $offset) ORDER BY {order}""",
-            limit=limit,
-            offset=offset,
-        )
-        names = [rubric.name for rubric in self.rubrics]
-
-        def known(keys: Collection[str], values: list[float | None]) -> dict[str, float]:
-            return {k: round(v, 4) for k, v in zip(keys, values, strict=True) if v is not None}
-
-        return [
-            Outcome(
-                case_id,
-                old_id,
-                passages,
-                known(names, now),
-                known(names, was),
-                [key for key, holds in zip(self.filters, tests, strict=True) if holds],
-                known(self.orders, orders),
-            )
-            for case_id, old_id, passages, now, was, tests, orders in found.fetchall()
-        ]
+    def _settings(self, rubric: Rubric) -> Row:
+        metrics, earlier = rubric.all_metrics, self.earlier
+        mean = metrics[rubric.mean_metric]
+        marked = (name for name, metric in metrics.items() if metric.pass_mark is not None)
+        pass_metric = next(marked, rubric.mean_metric)
+        return {
+            "rubric": rubric.name,
+            "mean_metric": rubric.mean_metric,
+            "worst": mean.worst,
+            "span": mean.best - mean.worst,
+            "pass_metric": pass_metric,
+            "pass_mark": metrics[pass_metric].pass_mark,
+            "sign": metrics[pass_metric].sign,
+            "slack": label_slack(rubric),
+            "can_lose": not rubric.unit.is_sentence,
+            "rescored": earlier is not None and rubric.name in earlier.rescored,
+            "same_judge": earlier is not None
+            and self.evaluation.same_judge(earlier.evaluation, rubric.name),
+        }
 
     def _narrow(self, selection: Selection) -> None:
-        """Every word must be in one of a case's texts, ids, tags or rationales."""
-        values: dict[str, Any] = {}
-        tests = ["true"]
+        self.db.execute("CREATE OR REPLACE TEMP TABLE narrowed AS FROM listed")
         if selection.tag:
-            values["tag"], values["value"] = selection.tag
-            tests.append(
-                """case_id IN (SELECT case_id FROM internal.cases
-                WHERE snapshot_id = $snapshot AND tags[$tag] = $value)"""
+            self.db.execute(
+                """DELETE FROM narrowed WHERE case_id NOT IN (
+                    SELECT case_id FROM internal.cases
+                    WHERE snapshot_id = $snapshot AND tags[$tag] = $value)""",
+                snapshot=self.evaluation.snapshot_id,
+                tag=selection.tag[0],
+                value=selection.tag[1],
             )
-        for at, word in enumerate(selection.search.split()):
-            values[f"word_{at}"] = word
-            tests.append(f"case_id IN ({_holding(f'$word_{at}')})")
-        where = " AND ".join(tests)
-        self._run(f"CREATE OR REPLACE TEMP TABLE narrowed AS FROM outcomes WHERE {where}", values)
+        if words := selection.search.split():
+            self.db.execute(_FOLDED)
+            self.db.execute(_SEARCH, words=words, **self._own)
 
-    def _create(self) -> None:
-        earlier, values = self.earlier, dict[str, Any]()
-        rescored = earlier.rescored if earlier else ()
-        columns, wanted = [], []
-        for at, rubric in enumerate(self.rubrics):
-            mean = rubric.all_metrics[rubric.mean_metric]
-            marked = [(n, m) for n, m in rubric.all_metrics.items() if m.pass_mark is not None]
-            passes, about = marked[0] if marked else (rubric.mean_metric, mean)
-            wanted += [f"$mean_{at}", f"$passes_{at}"]
-            values |= {
-                f"rubric_{at}": rubric.name,
-                f"mean_{at}": rubric.mean_metric,
-                f"passes_{at}": passes,
-                f"sign_{at}": about.sign,
-                f"mark_{at}": about.pass_mark,
-                f"worst_{at}": mean.worst,
-                f"span_{at}": mean.best - mean.worst,
-            }
-            columns.append(self._compared(at, rubric, is_rescored=rubric.name in rescored))
-        measured = f"""SELECT {self._each(_MEASURED)} case_id FROM internal.case_metrics
-            WHERE evaluation_id = {{}} AND metric IN ({", ".join(wanted) or "NULL"})
-                AND {_WANTED} GROUP BY case_id"""
-        renamed = earlier.renamed if earlier else pd.DataFrame(columns=_RENAMED)
-        values |= {name: renamed[name].tolist() for name in _RENAMED} | {
-            "baseline": earlier and earlier.evaluation.evaluation_id,
-            "earlier": earlier and earlier.snapshot_id,
-            "rescored": earlier.snapshot_id if earlier and rescored else None,
-            "slack": [label_slack(rubric) for rubric in self.rubrics],
-            "rubrics": [rubric.name for rubric in self.rubrics],
-        }
-        self._run(
-            f"""CREATE OR REPLACE TEMP TABLE outcomes AS
-            WITH renamed AS (SELECT unnest($old_key::VARCHAR[]) AS old_key,
-                unnest($new_key::VARCHAR[]) AS new_key, unnest($same_gold::BOOLEAN[]) AS same_gold),
-            flags AS ({_FLAGS}),
-            regraded AS (SELECT {self._each(_REGRADED)} case_id
-                FROM {_VERDICTS.format("$rescored")} GROUP BY case_id),
-            compared AS (
-                SELECT c.case_id, c.position, c.passage_count, c.conversation_id,
-                    old.case_id AS old_id, $earlier NOT NULL AND old.case_id IS NULL AS added,
-                    coalesce(old.outputs_key <> c.outputs_key, false) AS changed,
-                    coalesce(flags.failed, false) OR c.missing NOT NULL AS failed,
-                    {" ".join(columns)} distractor, duplicate, unfound, far, faults
-                FROM (FROM internal.cases WHERE snapshot_id = $snapshot AND {_WANTED}) c
-                LEFT JOIN renamed ON new_key = c.case_key
-                LEFT JOIN (FROM internal.cases WHERE snapshot_id = $earlier AND {_WANTED}) old
-                    ON old.case_key = coalesce(old_key, c.case_key)
-                LEFT JOIN ({measured.format("$id")}) own ON own.case_id = c.case_id
-                LEFT JOIN ({measured.format("$baseline")}) base ON base.case_id = old.case_id
-                LEFT JOIN regraded ON regraded.case_id = old.case_id
-                LEFT JOIN flags ON flags.case_id = c.case_id
-                LEFT JOIN ({_FAULTS}) diagnosed ON diagnosed.case_id = c.case_id)
-            SELECT *, {self._any("lost_{}")} AS lost,
-                {self._each("coalesce(gain_{}, 0)").replace("0), ", "0) + ")} 0 AS gain,
-                list_avg([{self._each("merit_{}")}]::DOUBLE[]) AS merit
-            FROM compared""",
-            values,
+    def _described(self, chosen: Sequence[Row]) -> list[ListedCase]:
+        found = self.db.rows(
+            f"""WITH chosen AS (SELECT unnest($ids::VARCHAR[]) AS case_id)
+            FROM (
+                SELECT case_id, map(list(sorted_by), list(place)) AS places
+                FROM ({_PLACES}) SEMI JOIN chosen USING (case_id) GROUP BY case_id)
+            LEFT JOIN (
+                SELECT case_id, map(list(rubric), list(now)) AS now,
+                    map(list(rubric), list(if(gain <> 0, was, NULL))) AS was
+                FROM by_rubric SEMI JOIN chosen USING (case_id) GROUP BY case_id)
+            USING (case_id)""",
+            ids=[case["case_id"] for case in chosen],
         )
-
-    def _compared(self, at: int, rubric: Rubric, *, is_rescored: bool) -> str:
-        """One rubric's columns. As in drift, a mean over part of a case's items is not paired."""
-        was, incomparable = "base.value_{}", "base.partial_{}"
-        if is_rescored:
-            # A case without items has a value that no judge gave, as for an empty retrieval.
-            was = "coalesce(regraded.value_{}, if(base.items_{} = 0, base.value_{}, NULL))"
-            incomparable = "regraded.partial_{} OR NOT changed"
-        elif self.earlier and self.evaluation.same_judge(self.earlier.evaluation, rubric.name):
-            incomparable += " OR NOT changed"
-        if self.evaluation.coverage < MIN_COVERAGE:
-            incomparable += " OR own.partial_{}"
-        can_lose = not rubric.unit.is_sentence
-        return f"""own.value_{{}}, own.fails_{{}},
-            (own.value_{{}} - $worst_{{}}) / $span_{{}} AS merit_{{}},
-            {can_lose} AND base.value_{{}} NOT NULL AND own.items_{{}} IS NULL AS lost_{{}},
-            CASE WHEN lost_{{}} THEN coalesce({was}, base.value_{{}})
-                WHEN {incomparable} OR NOT same_gold THEN NULL ELSE {was} END AS was_{{}},
-            round(if(lost_{{}}, {_LOST}, merit_{{}}) - (was_{{}} - $worst_{{}}) / $span_{{}}, 9)
-                AS gain_{{}},""".replace("{}", str(at))
-
-    def _run(self, sql: str, values: dict[str, Any]) -> None:
-        """DuckDB refuses a value that the query does not use."""
-        values |= {"id": self.evaluation.evaluation_id, "snapshot": self.evaluation.snapshot_id}
-        values["only"] = self.only
-        self.db.execute(sql, **{name: values[name] for name in re.findall(r"\$(\w+)", sql)})
+        figures = {row["case_id"]: row for row in found}
+        names, filters, orders = [one.name for one in self.rubrics], self.filters, self.orders
+        return [
+            ListedCase(
+                case_id=case["case_id"],
+                old_id=case["old_id"],
+                passages=case["passages"],
+                values=_known(names, figures[case["case_id"]]["now"]),
+                earlier_values=_known(names, figures[case["case_id"]]["was"]),
+                filters=[key for key in filters if key in case["filters"]],
+                orders=_known(orders, figures[case["case_id"]]["places"]),
+            )
+            for case in chosen
+        ]
 
 
-_RENAMED = ["old_key", "new_key", "same_gold"]
-_MEASURED = """max(value) FILTER (metric = $mean_{}) AS value_{},
-    max(total) FILTER (metric = $mean_{}) AS items_{},
-    bool_or(metric = $mean_{} AND scored < total) AS partial_{},
-    bool_or(metric = $passes_{} AND $sign_{} * (value - $mark_{}::DOUBLE) < -1e-9) AS fails_{}"""
-_REGRADED = """avg(value) FILTER (rubric = $rubric_{}) AS value_{},
-    bool_or(rubric = $rubric_{} AND status = 'failed') AS partial_{}"""
-_FAULTS = f"""SELECT case_id, list(fault) AS faults FROM internal.diagnoses
-    WHERE evaluation_id = $id AND fault NOT NULL AND {_WANTED} GROUP BY case_id"""
-_FLAGS = f"""SELECT case_id, bool_or(status = 'failed') AS failed,
-        bool_or(is_distractor) AS distractor, bool_or(duplicate_of NOT NULL) AS duplicate,
-        bool_or(unfound_quote NOT NULL) AS unfound,
-        bool_or(greatest(low - score, score - high) > slack) AS far
-    FROM {_VERDICTS.format("$snapshot")}
-    LEFT JOIN (
-        SELECT case_id, cut_id, item_id, low, high,
-            ($slack::INTEGER[])[list_position($rubrics::VARCHAR[], rubric)] AS slack
-        FROM internal.items WHERE snapshot_id = $snapshot AND low NOT NULL AND {_WANTED})
-    USING (case_id, cut_id, item_id) GROUP BY case_id"""
-
-
-def _holding(word: str) -> str:
-    """The ids of the cases in which a word occurs, whatever its case, accents and apostrophes."""
-
-    def folded(text: str) -> str:
-        return f"regexp_replace(strip_accents(lower({text})), '[{APOSTROPHES}]', '''', 'g')"
-
-    def holds(text: str) -> str:
-        return f"contains({folded(text)}, {folded(word)})"
-
-    own = """concat_ws(' ', case_id, trace_id, conversation_id,
-        array_to_string([key || ': ' || tags[key] FOR key IN map_keys(tags)], ' '),
-        array_to_string([turn.content FOR turn IN history], ' '))"""
-    return f"""WITH own AS (FROM internal.cases WHERE snapshot_id = $snapshot),
-        retrieved AS (FROM internal.passages WHERE snapshot_id = $snapshot),
-        found AS MATERIALIZED (SELECT text_id FROM internal.texts WHERE {holds("text")})
-        SELECT case_id FROM own WHERE {holds(own)} OR query_id IN (FROM found)
-            OR answer_id IN (FROM found) OR gold_answer_id IN (FROM found)
-        UNION ALL SELECT case_id FROM retrieved
-            WHERE text_id IN (FROM found) OR {holds("passage_id")}
-        UNION ALL SELECT case_id FROM {_VERDICTS.format("$snapshot")} WHERE {holds("rationale")}"""
+def _known(keys: Iterable[str], values: Mapping[str, float | None]) -> dict[str, float]:
+    return {key: round(value, 4) for key in keys if (value := values[key]) is not None}

@@ -13,7 +13,7 @@ from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.drift.comparison import new_rubrics
 from relevance_assets.rubrics import Rubric, rubrics_of
 from relevance_assets.warehouse import report_queries
-from relevance_assets.warehouse.case_list import Earlier, Outcome, label_slack
+from relevance_assets.warehouse.case_list import ComparedWith, ListedCase, label_slack
 from relevance_assets.warehouse.database import Database, Row
 
 DEPTH, CLIP = 100, 4_000  # the passages or sentences of one case, and the characters of one text
@@ -45,17 +45,19 @@ def described_rubric(rubric: Rubric) -> Json:
 def described(
     db: Database,
     evaluation: Evaluation,
-    earlier: Earlier | None,
-    outcomes: Sequence[Outcome],
+    earlier: ComparedWith | None,
+    chosen: Sequence[ListedCase],
     clip: int = CLIP,
 ) -> list[Json]:
     rubrics = rubrics_of(evaluation.version)
-    ids, old_ids = [one.case_id for one in outcomes], [x.old_id for x in outcomes if x.old_id]
+    ids = [one.case_id for one in chosen]
+    old_ids = [one.old_id for one in chosen if one.old_id]
     own = _verdicts(db, evaluation, evaluation.snapshot_id, ids)
     now = _Side.load(db, evaluation.snapshot_id, ids, clip, rubrics, own, {})
     before = None
     if earlier and old_ids:
-        baseline, today = earlier.evaluation, Verdicts()
+        baseline = earlier.evaluation
+        today = Verdicts()
         if not evaluation.same_judge(baseline):
             today = _verdicts(db, evaluation, earlier.snapshot_id, old_ids)
         # Grades on another scale would be shown under the wrong names.
@@ -64,7 +66,7 @@ def described(
         then = {key: rows for key, rows in then.items() if key[1] not in added}
         then |= {key: today.pop(key) for key in list(today) if key[1] in added}
         before = _Side.load(db, earlier.snapshot_id, old_ids, clip, rubrics, then, today)
-    return [_case(outcome, now, before) for outcome in outcomes]
+    return [_case(listed, now, before) for listed in chosen]
 
 
 @dataclass(frozen=True)
@@ -95,19 +97,21 @@ class _Side:
         rows = report_queries.case_texts(db, snapshot_id, ids, clip + 1)
         return cls({row["case_id"]: row for row in rows}, passages, clip, rubrics, verdicts, today)
 
-    def cut(self, text: str | None) -> str | None:
+    def clipped(self, text: str | None) -> str | None:
         return f"{text[: self.clip]} […]" if text and len(text) > self.clip else text
 
     def of(self, case_id: str) -> Json:
         case = self.cases[case_id]
         passages = [
-            _given(id=row["passage_id"], text=self.cut(row["text"]), score=row["retriever_score"])
+            _given(
+                id=row["passage_id"], text=self.clipped(row["text"]), score=row["retriever_score"]
+            )
             for row in self.passages[case_id]
         ]
         return _given(
-            missing=self.cut(case["missing"]),
-            answer=self.cut(case["answer"]),
-            gold=self.cut(case["gold"]),
+            missing=self.clipped(case["missing"]),
+            answer=self.clipped(case["answer"]),
+            gold=self.clipped(case["gold"]),
             passages=None if case["passage_count"] is None else passages,
             more=(case["passage_count"] or 0) - len(passages) or None,
             verdicts={
@@ -135,12 +139,12 @@ class _Side:
         evidence = row["evidence_quote"] and _given(
             passage=row["evidence_passage_id"],
             span=[row["evidence_start_char"], row["evidence_end_char"]],
-            quote=self.cut(row["evidence_quote"]),
+            quote=self.clipped(row["evidence_quote"]),
         )
         return _given(
             grade=grade,
             abstained=row["status"] == "abstained" or None,
-            why=self.cut(" ".join(reasons)),
+            why=self.clipped(" ".join(reasons)),
             flags=flags or None,
             label=low and sorted({low, high}),
             today=None if today == grade else today,
@@ -148,7 +152,7 @@ class _Side:
             parts=row["partial_relevance"] or None,
             span=None if row["start_char"] is None else [row["start_char"], row["end_char"]],
             evidence=evidence,
-            unfound=self.cut(row["unfound_quote"]),
+            unfound=self.clipped(row["unfound_quote"]),
         )
 
 
@@ -159,22 +163,24 @@ def _verdicts(db: Database, judge: Evaluation, snapshot_id: str | None, ids: lis
     return dict(found)
 
 
-def _case(outcome: Outcome, now: _Side, before: _Side | None) -> Json:
-    case_id, old_id = outcome.case_id, outcome.old_id
-    case, outputs, earlier, lines, edited = now.cases[case_id], now.of(case_id), None, None, False
+def _case(listed: ListedCase, now: _Side, before: _Side | None) -> Json:
+    case_id, old_id = listed.case_id, listed.old_id
+    case, outputs = now.cases[case_id], now.of(case_id)
+    earlier, lines, edited = None, None, False
     if before and old_id:
         earlier = before.of(old_id)
         edited = before.cases[old_id]["gold_answer_id"] != case["gold_answer_id"]
-        if edited or "changed" in outcome.filters or _grades(earlier) != _grades(outputs):
+        if edited or "changed" in listed.filters or _grades(earlier) != _grades(outputs):
             lines = line_up(before.passages[old_id], now.passages[case_id])
         else:
             earlier = None
     history = case["history"] or []
+    turns = [turn | {"content": now.clipped(turn["content"])} for turn in history[-TURNS:]]
     return _given(
         id=case_id,
         old_id=None if old_id == case_id else old_id,
-        query=now.cut(case["query"]),
-        history=[turn | {"content": now.cut(turn["content"])} for turn in history[-TURNS:]] or None,
+        query=now.clipped(case["query"]),
+        history=turns or None,
         turns_left_out=max(0, len(history) - TURNS) or None,
         turn=sum(turn["role"] == "user" for turn in history) + 1 if history else None,
         conversation=case["conversation_id"],
@@ -182,10 +188,10 @@ def _case(outcome: Outcome, now: _Side, before: _Side | None) -> Json:
         tags=case["tags"] or None,
         holdout=case["split"] == HOLDOUT or None,
         edited=edited or None,
-        filters=outcome.filters,
-        orders=outcome.orders,
-        values=outcome.values,
-        was=outcome.earlier_values,
+        filters=listed.filters,
+        orders=listed.orders,
+        values=listed.values,
+        was=listed.earlier_values,
         now=outputs,
         before=earlier,
         lines=lines,

@@ -14,7 +14,7 @@ from relevance_assets.present.report import case_view
 from relevance_assets.present.report.case_view import CLIP, DEPTH
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.warehouse import results
-from relevance_assets.warehouse.case_list import CaseList, Earlier, Outcome, Selection
+from relevance_assets.warehouse.case_list import CaseList, ComparedWith, ListedCase, Selection
 from relevance_assets.warehouse.database import Database
 
 MAX_CASES, MAX_PASSAGES = 2_000, 12_000  # read for the one-file report, which takes as many as fit
@@ -56,7 +56,7 @@ def case_list(
     return CaseList(db, evaluation, rubrics, before, only)
 
 
-def earlier(db: Database, baseline: Evaluation, evaluation: Evaluation) -> Earlier:
+def earlier(db: Database, baseline: Evaluation, evaluation: Evaluation) -> ComparedWith:
     """Cases are paired as drift pairs them, and compared under one judge unless it is the cause."""
     snapshot_id = compared_snapshot(baseline, evaluation)
     renamed = renamed_cases(db, snapshot_id, evaluation.snapshot_id)
@@ -66,7 +66,8 @@ def earlier(db: Database, baseline: Evaluation, evaluation: Evaluation) -> Earli
     if rescored and evaluation.baseline_id == baseline.evaluation_id:
         reports = results.drift(db, evaluation.evaluation_id)
         rescored -= {r.about.rubric for r in reports if r.is_mean_grade and r.cause == "judge"}
-    return Earlier(baseline, snapshot_id, renamed, {*rescored, *new_rubrics(baseline, evaluation)})
+    rescored.update(new_rubrics(baseline, evaluation))
+    return ComparedWith(baseline, snapshot_id, renamed, rescored)
 
 
 def most_in_need(every: CaseList) -> Cases:
@@ -100,7 +101,9 @@ def tag_choices(every: CaseList, chosen: tuple[str, str] | None) -> list[Choice]
     return [Choice(_TAG.dump_json(tag).decode(), ": ".join(tag)) for tag in tags]
 
 
-def _cases(every: CaseList, chosen: Sequence[Outcome], counts: dict[str, int], show: str) -> Cases:
+def _cases(
+    every: CaseList, chosen: Sequence[ListedCase], counts: dict[str, int], show: str
+) -> Cases:
     titles = {rubric.name: wording.mid_sentence(rubric.title) for rubric in every.rubrics}
     filters = _FILTERS | {f"fails:{name}": f"Fails {title}" for name, title in titles.items()}
     orders = dict(_ORDERS)
