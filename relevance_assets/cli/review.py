@@ -8,11 +8,7 @@ import click
 from relevance_assets.cli.serve import how_it_ends, port_option
 from relevance_assets.cli.shell import Shell, dataset_option, evaluation_option, shell_command
 from relevance_assets.domain.errors import RelevanceError
-
-REASONS = (
-    *("audit", "ambiguous", "below_threshold", "off_label"),
-    *("gold_evidence", "uncertain", "failed"),
-)
+from relevance_assets.domain.review import REASONS
 
 
 @click.command("review")
@@ -48,6 +44,7 @@ def command(
 
     Sends nothing to the judge.
     """
+    from relevance_assets.present.recalibration import refresh
     from relevance_assets.text.plain import count
     from relevance_assets.trust import review, review_sheets
     from relevance_assets.warehouse import evaluations
@@ -66,7 +63,7 @@ def command(
     if rubric and rubric not in evaluation.version:
         known = ", ".join(evaluation.version)
         raise RelevanceError(f"This evaluation has no rubric {rubric}. Its rubrics: {known}.")
-    review.refresh(project, [evaluation], queue=True)  # the config may have changed since the run
+    refresh(project, [evaluation], queue=True)  # the config may have changed since the run
     own = {"evaluation_id": evaluation.evaluation_id}
     if export:
         # A second opinion is asked only by name, or it could come from who gave the first.
@@ -93,11 +90,14 @@ def command(
 
 
 def _import(shell: Shell, path: Path, reviewer: str) -> None:
+    from relevance_assets.present.recalibration import refresh
     from relevance_assets.sources.reading import some
     from relevance_assets.text.plain import count
     from relevance_assets.trust.sheet_labels import take_in
 
     rows = take_in(shell.project, path, reviewer)
+    if rows.evaluations:
+        refresh(shell.project, rows.evaluations)
     notes = f", whose {count(rows.notes, 'note')} you find in all_labels" if rows.notes else ""
     imported = rows.by_reviewer.total()
     whose = f" by {', '.join(rows.by_reviewer)}" if imported else ""

@@ -8,9 +8,9 @@ from collections.abc import Collection
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.evaluation import handover
 from relevance_assets.evaluation.run import Run
+from relevance_assets.present.recalibration import store_reports
 from relevance_assets.rubrics import Rubric
 from relevance_assets.sources.reading import some
-from relevance_assets.trust.calibration import store_reports
 from relevance_assets.trust.review_queue import store_queue
 from relevance_assets.warehouse import labels, review_queue
 from relevance_assets.warehouse.database import Database

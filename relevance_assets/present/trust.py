@@ -24,8 +24,10 @@ class Check:
     def of(cls, rubric: Rubric, trust: Trust, config: CalibrationConfig) -> "Check":
         if not trust.by_people or not trust.confusion:
             return cls(rubric, "never checked", 0, None)
+        needed = trust.labels_needed
+        has_enough = trust.by_people >= config.min_items if needed is None else needed == 0
         # Labels that are all alike can't show a judge wrong, however many there are.
-        can_tell = trust.by_people >= config.min_items and sum(map(any, trust.confusion)) > 1
+        can_tell = has_enough and sum(map(any, trust.confusion)) > 1
         state: State = (
             "agrees" if trust.calibrated else "disagrees" if can_tell else "too few labels"
         )

@@ -8,34 +8,29 @@ import pandas as pd
 from relevance_assets.config.review import CalibrationConfig
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.scales import Scale
-from relevance_assets.project.folder import Project
 from relevance_assets.rubrics import Rubric, rubric_of
 from relevance_assets.stats import agreement, mapping, ppi
 from relevance_assets.stats.agreement import Pairs
 from relevance_assets.stats.paired import among, conversations
 from relevance_assets.trust.report import Disagreement, Trust
-from relevance_assets.trust.verdict import with_verdict
+from relevance_assets.trust.verdict import Calibration, decide
 from relevance_assets.warehouse import calibration, labels
 from relevance_assets.warehouse.database import Database
 
-__all__ = ["Trust", "store_reports", "trust"]
+__all__ = ["Trust", "calibrations", "trust"]
 
 DISAGREEMENTS = 10
 
 
-def store_reports(project: Project, evaluation: Evaluation) -> None:
-    """In one transaction, so that a report from fewer labels never replaces one from more."""
-    with project.warehouse.open() as db:
-        rows = [
-            _report(db, evaluation, rubric, project.config.calibration).row()
-            | {"rubric": rubric.name}
-            for rubric in _rubrics(db, evaluation)
-        ]
-        db.replace("calibration_reports", evaluation.evaluation_id, rows)
+def calibrations(
+    db: Database, evaluation: Evaluation, config: CalibrationConfig
+) -> list[Calibration]:
+    """From the labels as they are now, for each rubric that the evaluation has items of."""
+    return [_calibration(db, evaluation, rubric, config) for rubric in _rubrics(db, evaluation)]
 
 
 def trust(db: Database, evaluation: Evaluation) -> dict[str, Trust]:
-    """For each rubric that the evaluation has items of, in the order of its rubrics."""
+    """As last stored, for each rubric that the evaluation has items of, in their order."""
     if stored := calibration.reports(db, evaluation.evaluation_id):
         return {name: Trust.of(stored[name]) for name in evaluation.version if name in stored}
     unchecked = "the judge is not calibrated yet. Run relevance calibrate."
@@ -46,9 +41,9 @@ def _rubrics(db: Database, evaluation: Evaluation) -> list[Rubric]:
     return [rubric_of(evaluation.version[name]) for name in labels.rubrics(db, evaluation)]
 
 
-def _report(
+def _calibration(
     db: Database, evaluation: Evaluation, rubric: Rubric, config: CalibrationConfig
-) -> Trust:
+) -> Calibration:
     scale, rows = rubric.scale, calibration.graded(db, evaluation, rubric.name)
     # A judge's errors go together within a case, and within a conversation.
     rows["group"] = rows.conversation_id.astype("str").fillna(" " + rows.case_id).factorize()[0]
@@ -58,11 +53,10 @@ def _report(
     rows["hard"] = rows.picked & ~rows.text_key.isin(sampled)
     judged = rows[rows.judgment_id.notna()]
     graded, abstained = judged[judged.score.notna()], judged[judged.score.isna()]
-    people, flagged, model = (
-        graded[chosen]
-        for chosen in (graded.by_people & ~graded.hard, graded.hard, ~graded.by_people)
-    )
-    used, fair = people if len(people) else model, people[~people.picked]
+    people = graded[graded.by_people & ~graded.hard]
+    flagged, model = graded[graded.hard], graded[~graded.by_people]
+    used = people if len(people) else model
+    fair = people[~people.picked]  # those that promotion fits to and tests on
     missed = abstained.by_people & ~abstained.hard & (abstained.high < scale.passing)
     missed &= abstained.raw_score.isna()  # or it was graded, and another gold answer counted
     worst = calibration.described(db, _worst(judged[~judged.holdout], scale), rubric)
@@ -83,7 +77,7 @@ def _report(
     found = _between_people(found, twice[~twice.text_key.isin(rows.text_key[rows.hard])], scale)
     holdout = _pairs(fair[fair.holdout], scale)
     unlabelled = calibration.unlabelled(db, evaluation, rubric.name)
-    return with_verdict(found, rubric, config, _pairs(used, scale), holdout, unlabelled)
+    return decide(found, rubric, config, _pairs(used, scale), holdout, unlabelled)
 
 
 def _pairs(rows: pd.DataFrame, scale: Scale) -> Pairs:

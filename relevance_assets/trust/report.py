@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from relevance_assets.stats.agreement import Figure
 
@@ -26,7 +26,7 @@ class Trust:
     calibrated: bool
     verdict: str
     n: int = 0
-    labelled_by: str | None = None  # whose labels `n` and the statistics rest on
+    labelled_by: Literal["people", "model"] | None = None  # whose labels the statistics rest on
     alpha: float | None = None
     confusion: list[list[int]] | None = None  # [label - 1][grade - 1]
     agreement: float | None = None
@@ -50,7 +50,7 @@ class Trust:
     people_n: int = 0
     people_agreement: float | None = None
     people_alpha: float | None = None
-    labels_needed: int = 0
+    labels_needed: int | None = None  # None in a report that the first release stored
     fit_gain: float | None = None
     advice: str | None = None
     disagreements: Sequence[Disagreement] = ()

@@ -1,9 +1,6 @@
-"""Review: hand items to a person, keep the labels that come back, and calibrate by them."""
+"""Review: hand items to a person, and keep the labels that come back."""
 
 import getpass
-import logging
-import threading
-import time
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,21 +10,18 @@ from typing import Literal
 from relevance_assets.domain.cases import Label
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
+from relevance_assets.domain.review import Reason, ReviewSource
 from relevance_assets.domain.scales import Scale
-from relevance_assets.project.folder import Project
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.sources.reading import brief
-from relevance_assets.trust.calibration import store_reports
 from relevance_assets.trust.review_items import ItemName, Shown, label_text, show
-from relevance_assets.trust.review_queue import store_queue
 from relevance_assets.warehouse import evaluations, review_queue, reviews
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.review_queue import Asker, Queued
-from relevance_assets.warehouse.reviews import SETTLEMENT, Place, Said, Version
+from relevance_assets.warehouse.reviews import SETTLEMENT, Place, Said, Version, Versions
 
 BATCH = 12  # items that a page holds at once
 HELD_FOR = timedelta(minutes=10)  # after a page last asked, its items go to others
-PAUSE = 1.0  # seconds without a new label, after which calibration is brought up to date
 
 Task = Literal["label", "correct", "settle"]
 
@@ -61,7 +55,7 @@ class Revealed:
     grade: int | None
     rationale: str | None
     expected: str | None  # the dataset's label
-    reasons: list[str]
+    reasons: list[Reason]
 
 
 def login() -> str:
@@ -79,7 +73,7 @@ def offer(
     shown = show(db, evaluation, reviews.places(db, evaluation, keys).values())
     said, person = reviews.said(db, evaluation.dataset, keys), reviews.person(db, reviewer)
     offered = []
-    for key, audit in queued:
+    for key, source in queued:
         scale, text = rubrics[shown[key].rubric].scale, said[key]
         settling = _is_settling(task, text, person)
         versions = text.settlements if settling else text.by_person[person]
@@ -88,11 +82,11 @@ def offer(
         everyone = text.by_person.values() if settling else ()
         offered.append(
             Offered(
-                item=str(ItemName(evaluation.evaluation_id, key, "audit" if audit else "flagged")),
+                item=str(ItemName(evaluation.evaluation_id, key, source)),
                 text_key=key,
                 shown=shown[key],
                 own=own.label if own else None,
-                note=versions[-1].note if versions and task != "settle" else None,
+                note=None if task == "settle" else versions.note,
                 opinions=[one for each in everyone if (one := _opinion(scale, each))],
                 settlement=_opinion(scale, text.settlements) if own else None,
             )
@@ -111,15 +105,16 @@ def _is_settling(task: Task, said: Said, person: str) -> bool:
     return task == "settle" or (task == "correct" and said.settled_by == person)
 
 
-def _opinion(scale: Scale, versions: Sequence[Version]) -> Opinion | None:
-    if not versions or (label := versions[-1].label) is None:
+def _opinion(scale: Scale, versions: Versions) -> Opinion | None:
+    standing = versions.standing
+    if not standing or not standing.label:
         return None
-    return Opinion(versions[-1].reviewer or "", label_text(scale, *label), versions[-1].note)
+    return Opinion(standing.reviewer or "", label_text(scale, *standing.label), standing.note)
 
 
-def new_source(name: ItemName, versions: Sequence[Version]) -> str:
+def new_source(name: ItemName, versions: Versions) -> ReviewSource:
     """Once the audit has asked for a text, it stays a part of the random sample."""
-    return "audit" if versions and versions[-1].source == "audit" else name.source
+    return "audit" if versions.latest and versions.latest.source == "audit" else name.source
 
 
 @dataclass(frozen=True)
@@ -149,7 +144,7 @@ class ItemReview:
         return cls(db, evaluation, name, place, reviewer, reviews.person(db, reviewer), said)
 
     @property
-    def own(self) -> list[Version]:
+    def own(self) -> Versions:
         return self.said.by_person[self.person]
 
     @property
@@ -159,15 +154,13 @@ class ItemReview:
     def label(self, change_id: str, task: Task, grade: int, note: str | None) -> Revealed:
         if grade not in self.scale.grades:
             raise Refused(f"This rubric has {len(self.scale.levels)} levels, not {grade}.")
-        label_id, settling = (
-            self._id("label", change_id),
-            _is_settling(task, self.said, self.person),
-        )
+        label_id = self._id("label", change_id)
+        settling = _is_settling(task, self.said, self.person)
         if self._versions_with(label_id):
             return self._revealed()
         versions = self.said.settlements if settling else self.own
         standing = _opinion(self.scale, versions)
-        if standing and task != "correct" and versions[-1].label != Label(grade, grade):
+        if standing and task != "correct" and versions.label != Label(grade, grade):
             raise Refused(
                 f"{standing.reviewer} has settled it as {standing.label} meanwhile."
                 if settling
@@ -175,7 +168,7 @@ class ItemReview:
                 "To change that, go to Your labels."
             )
         others = (each for each in self.said.by_person.values() if each is not self.own)
-        if task == "settle" and not any(_opinion(self.scale, each) for each in others):
+        if task == "settle" and not any(each.standing for each in others):
             raise Refused("There is nothing to settle: nobody else has labelled it.")
         if task == "label" and standing:
             note = note or standing.note
@@ -188,7 +181,7 @@ class ItemReview:
         if not self._versions_with(label_id := self._id("note", change_id)):
             on_settlement = task == "correct" and self.said.settled_by == self.person
             versions = self.said.settlements if on_settlement else self.own
-            self._add(replace(versions[-1] if versions else self._blank(), label_id=label_id), note)
+            self._add(replace(versions.latest or self._blank(), label_id=label_id), note)
 
     def undo(self, change_id: str) -> None:
         """Put back this person's grade from before that label. Its note is kept."""
@@ -197,24 +190,25 @@ class ItemReview:
             return
         if not (versions := self._versions_with(label_id)):
             raise Refused("That label is not among yours.")
-        place = [version.label_id for version in versions].index(label_id)
-        if versions[-1].label != versions[place].label:
+        place = [version.label_id for version in versions.all].index(label_id)
+        undone = versions.all[place]
+        if versions.label != undone.label:
             raise Refused("That label has been changed since. Go to Your labels.")
-        before = versions[place - 1] if place else replace(versions[0], low=None, high=None)
+        before = versions.all[place - 1] if place else replace(undone, low=None, high=None)
         restored = replace(before, label_id=undo_id, sheet_exported_at=None, sheet_saved_at=None)
-        self._add(restored, versions[-1].note or before.note)
+        self._add(restored, versions.note or before.note)
 
     def _id(self, action: str, change_id: str) -> str:
         """A page chooses `change_id`, so that alone must not be able to name any other row."""
         parts = action, change_id, self.evaluation.dataset, self.place.text_key, self.person
         return str(uuid.uuid5(uuid.NAMESPACE_OID, repr(parts)))
 
-    def _versions_with(self, label_id: str) -> list[Version]:
+    def _versions_with(self, label_id: str) -> Versions | None:
         """This person's labels, or the settlements: whichever holds it."""
         for versions in (self.own, self.said.settlements):
-            if any(version.label_id == label_id for version in versions):
+            if any(version.label_id == label_id for version in versions.all):
                 return versions
-        return []
+        return None
 
     def _blank(self) -> Version:
         source = new_source(self.name, self.own)
@@ -226,55 +220,10 @@ class ItemReview:
         reviews.add(self.db, self.evaluation, [(self.place, replace(version, note=note))])
 
     def _revealed(self) -> Revealed:
-        judged = reviews.judged(self.db, self.evaluation, self.place.text_key)
-        if judged is None:
+        withheld = reviews.withheld(self.db, self.evaluation, self.place.text_key)
+        if withheld is None:
             return Revealed(None, "This text is from an earlier evaluation.", None, [])
-        low, high = judged.low, judged.high
+        low, high = withheld.low, withheld.high
         expected = label_text(self.scale, low, high) if low and high else None
-        rationale = judged.rationale or judged.failure_detail
-        return Revealed(judged.score, rationale, expected, judged.reasons)
-
-
-def refresh(project: Project, reviewed: Sequence[Evaluation], *, queue: bool = False) -> None:
-    """Calibrate these evaluations again, and their datasets' latest. No judge is asked."""
-    with project.warehouse.open() as db:
-        latest = [evaluations.latest(db, dataset) for dataset in {e.dataset for e in reviewed}]
-    for evaluation in {e.evaluation_id: e for e in (*reviewed, *latest) if e}.values():
-        store_reports(project, evaluation)
-        if queue:
-            store_queue(project, evaluation)
-    project.warehouse.publish()
-
-
-class Refresher:
-    """Brings calibration up to date when people pause, so that a keypress only stores one row."""
-
-    def __init__(self) -> None:
-        self._changed: dict[str, tuple[Project, Evaluation]] = {}
-        self._pause = PAUSE
-        self._noting, self._working = threading.Lock(), threading.Lock()
-        self._timer = threading.Timer(0, self.catch_up)
-
-    @property
-    def behind(self) -> bool:
-        return bool(self._changed) or self._working.locked()
-
-    def changed(self, project: Project, evaluation: Evaluation) -> None:
-        with self._noting:
-            self._changed[evaluation.evaluation_id] = project, evaluation
-            self._timer.cancel()
-            self._timer = threading.Timer(self._pause, self.catch_up)
-            self._timer.start()
-
-    def catch_up(self) -> None:
-        with self._working:
-            with self._noting:
-                self._timer.cancel()
-                changed, self._changed = self._changed, {}
-            started = time.monotonic()
-            for project, evaluation in changed.values():
-                try:
-                    refresh(project, [evaluation])
-                except (RelevanceError, OSError) as error:
-                    logging.warning("Labels are saved, but calibration is out of date: %s", error)
-            self._pause = max(PAUSE, 3 * (time.monotonic() - started))  # leave saving its turn
+        rationale = withheld.rationale or withheld.failure_detail
+        return Revealed(withheld.score, rationale, expected, withheld.reasons)

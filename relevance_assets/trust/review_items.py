@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, get_args
 
 from relevance_assets.domain.cases import Case, Turn, digest
 from relevance_assets.domain.evaluations import Evaluation
+from relevance_assets.domain.review import ReviewSource
 from relevance_assets.domain.scales import Scale
 from relevance_assets.rubrics import Rubric, rubrics_of
 from relevance_assets.warehouse import snapshots
@@ -28,7 +29,7 @@ class ItemName(NamedTuple):
 
     evaluation_id: str
     text_key: str
-    source: str  # audit or flagged
+    source: ReviewSource
     exported_at: datetime | None = None  # of a sheet. Early sheets have none
 
     @classmethod
@@ -39,7 +40,7 @@ class ItemName(NamedTuple):
             stamp = datetime.strptime(found[4], _STAMP) if found[4] else None
         except ValueError:
             return None
-        names = (cls(found[1], found[2], source, stamp) for source in ("audit", "flagged"))
+        names = (cls(found[1], found[2], source, stamp) for source in get_args(ReviewSource))
         return next((name for name in names if found[3] in (name.source, name.code)), None)
 
     @property
@@ -99,7 +100,9 @@ def _shown(rubric: Rubric, shows: frozenset[str], case: Case, place: Place) -> S
         subject, whole, context = "passage", passages[place.passage_id], None
     else:
         subject = rubric.unit.field or ("answer" if "answer" in shows else "")
-        whole, texts = texts.get(subject) or "", texts | ({subject: None} if subject else {})
+        whole = texts.get(subject) or ""
+        if subject:
+            texts[subject] = None
     start, end = place.start_char or 0, place.end_char or len(whole)
     return Shown(
         rubric=rubric.name,

@@ -69,8 +69,8 @@ def _fill(
         places = reviews.places(db, evaluation, [one.text_key for one in queued])
         shown, exported_at = show(db, evaluation, places.values()), now()
     rows = []
-    for key, audit in queued:
-        name = ItemName(evaluation.evaluation_id, key, "audit" if audit else "flagged", exported_at)
+    for key, source in queued:
+        name = ItemName(evaluation.evaluation_id, key, source, exported_at)
         scale = scales[shown[key].rubric].describe()
         more = {"scale": scale, "reviewer": asker.reviewer, "item": str(name)}
         rows.append({column: _cell(text) for column, text in (cells(shown[key]) | more).items()})

@@ -22,7 +22,7 @@ from relevance_assets.trust.review_items import ItemName, show
 from relevance_assets.trust.review_sheets import cells
 from relevance_assets.warehouse import evaluations, reviews
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.reviews import Place, Version
+from relevance_assets.warehouse.reviews import Place, Version, Versions
 
 UNDATED = datetime(1970, 1, 1)  # an early sheet is older than any that has a date
 _IDS, _TEXTS = ("case_id", "rubric", "passage_id"), ("query", "text")
@@ -38,6 +38,7 @@ class Imported:
     blank: int = 0
     notes: int = 0  # stored from rows with no label
     outdated: list[int] = field(default_factory=list)  # rows whose label was changed since
+    evaluations: list[Evaluation] = field(default_factory=list)  # to calibrate again
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def take_in(project: Project, path: Path, reviewer: str) -> Imported:
             raise log.error("it lacks the column item or label. Start from review --export.")
         row = _Row(number, found, ItemName.parse(str(found["item"] or "").strip()))
         by_evaluation[row.name.evaluation_id if row.name else ""].append(row)
-    result, reviewed, saved_at = Imported(), [], _last_saved(path)
+    result, saved_at = Imported(), _last_saved(path)
     with project.warehouse.open() as db:
         for evaluation_id, rows in by_evaluation.items():
             keys = [row.name.text_key for row in rows if row.name]
@@ -81,10 +82,8 @@ def take_in(project: Project, path: Path, reviewer: str) -> Imported:
                 _check_order(db, evaluation, known, log)
                 new = _new(db, evaluation, known, reviewer, saved_at, log, result)
                 reviews.add(db, evaluation, new)
-                reviewed.append(evaluation)
+                result.evaluations.append(evaluation)
         log.check()  # inside the transaction, so that a fault undoes it
-    if reviewed:
-        review.refresh(project, reviewed)
     return result
 
 
@@ -166,9 +165,9 @@ def _new(
             continue
         reviewer, note = row.text("reviewer") or default_reviewer, row.text("note") or None
         versions = said[name.text_key].by_person[persons[reviewer]]
-        standing = versions[-1].label if versions else None
+        standing = versions.label
         exported_at = name.exported_at or UNDATED
-        has_new_note = note and all(version.note != note for version in versions)
+        has_new_note = note and all(version.note != note for version in versions.all)
         if label:
             first, other = met.setdefault((name.text_key, persons[reviewer]), (row.number, label))
             if other != label:
@@ -188,32 +187,33 @@ def _new(
         changes_grade = label is not None and label != standing
         if changes_grade or has_new_note:
             low, high = label or standing or (None, None)
-            if standing and not changes_grade:  # a new note doesn't make the grade this sheet's
-                exported_at = _given_at(versions[-1])
+            if versions.standing and not changes_grade:
+                # A new note doesn't make the grade this sheet's.
+                exported_at = _given_at(versions.standing)
             version = Version(
                 label_id=str(uuid.uuid4()),
                 low=low,
                 high=high,
-                note=note or (versions[-1].note if versions else None),
+                note=note or versions.note,
                 reviewer=reviewer,
                 source=review.new_source(name, versions),
                 sheet_exported_at=exported_at,
                 sheet_saved_at=saved_at,
             )
-            versions.append(version)
+            versions.add(version, stands=low is not None)  # for the rows below
             yield place, version
 
 
 def _is_outdated(
-    label: Label, exported_at: datetime, saved_at: datetime, versions: Sequence[Version]
+    label: Label, exported_at: datetime, saved_at: datetime, versions: Versions
 ) -> bool:
     """Whether the person's label is from after this sheet's export, or a later copy of it."""
-    if not versions or versions[-1].label is None:
+    if versions.standing is None:
         return False
-    if (given_at := _given_at(versions[-1])) != exported_at:
+    if (given_at := _given_at(versions.standing)) != exported_at:
         return given_at > exported_at
-    own = [version for version in versions if version.sheet_exported_at == exported_at]
-    if exported_at == UNDATED and versions[-1].sheet_saved_at is None:
+    own = [version for version in versions.all if version.sheet_exported_at == exported_at]
+    if exported_at == UNDATED and versions.standing.sheet_saved_at is None:
         # An undated label may be from the page, so no sheet brings back one that it replaced.
         return any(version.label == label for version in own)
     # A cell that was changed back reads as it does in an old copy. Only the time tells them apart.

@@ -32,7 +32,7 @@ def graded(db: Database, evaluation: Evaluation, rubric: str) -> pd.DataFrame:
             SEMI JOIN (FROM internal.judgments WHERE status <> 'failed') USING (judgment_id)
             SEMI JOIN internal.labels USING (text_key) WHERE rubric = $rubric GROUP BY text_key),
         latest AS (
-            SELECT case_id, arg_max(coalesce(split, ''), seen) = '{HOLDOUT}' AS held,
+            SELECT case_id, arg_max(coalesce(split, ''), seen) = $holdout AS held,
                 nullif(arg_max(coalesce(conversation_id, ''), seen), '') AS conversation_id
             FROM internal.cases JOIN (
                 SELECT snapshot_id, max(created_at) AS seen FROM (
@@ -54,6 +54,7 @@ def graded(db: Database, evaluation: Evaluation, rubric: str) -> pd.DataFrame:
         rubric=rubric,
         version=evaluation.version[rubric].id,
         epoch=evaluation.epochs[rubric],
+        holdout=HOLDOUT,
     )
 
 
@@ -68,7 +69,7 @@ def drawn(db: Database, evaluation: Evaluation, rubric: Rubric) -> pd.DataFrame:
             SELECT s.case_id, count(*) AS items, favg(value) AS grade,
                 CASE WHEN count(l.low) = count(*) THEN favg(
                     (($worth::DOUBLE[])[l.low] + ($worth::DOUBLE[])[l.high]) / 2) END AS label,
-                bool_or(l.source = 'audit') AS audited, list(text_key) FILTER (picked) AS picked
+                bool_or(l.audited) AS audited, list(text_key) FILTER (picked) AS picked
             FROM {SCORED_ITEMS} s JOIN internal.judgments USING (judgment_id)
             LEFT JOIN (FROM {CURRENT} WHERE rubric = $rubric AND labelled_by = 'people') l
                 USING (text_key)

@@ -1,4 +1,7 @@
-"""Labels: every version of each, by the text that it judged, and the grades that they meet."""
+"""Labels: every version of each, by the text that it judged, and the grades that they meet.
+
+The view `all_labels` alone decides which label stands. The queries here select from it.
+"""
 
 from collections.abc import Collection, Sequence
 
@@ -14,31 +17,33 @@ SCORED_ITEMS = """(
     JOIN internal.items i USING (snapshot_id, cut_id, case_id, item_id))"""
 # A random order of conversations, the same in every evaluation. A case with none is its own.
 DRAW = "sha256('audit ' || coalesce(conversation_id, case_id))"
-_NEWEST = "row_number() OVER (PARTITION BY text_key ORDER BY created_at DESC, label_id) = 1"
-_FROM_FILES = f"""(
-    FROM internal.labels WHERE dataset = $dataset AND source = 'dataset'
-    QUALIFY {_NEWEST} AND low IS NOT NULL)"""
-# Each reviewer's last word on each text. One with no grade is a withdrawal, or a note alone.
 PERSON = "lower(coalesce(reviewer, ''))"
-LAST_WORDS = f"""(
-    SELECT *, {PERSON} AS person FROM internal.labels
-    WHERE dataset = $dataset AND source <> 'dataset' AND kind IS NULL
-    QUALIFY row_number() OVER (
-        PARTITION BY text_key, {PERSON} ORDER BY created_at DESC, label_id) = 1)"""
-OPINIONS = f"(FROM {LAST_WORDS} WHERE low IS NOT NULL)"
-# The label in force for each text: the reviewers' consensus, or else the file's.
-# `picked`: it is there only because the item looked hard. Correcting a file's label is not that.
+
+# The standing labels of a dataset: its files', each reviewer's own, and the settlements.
+FILE_LABELS = """(
+    FROM internal.labels SEMI JOIN (
+        FROM all_labels WHERE dataset = $dataset AND standing AND source = 'dataset')
+    USING (label_id))"""
+# Naming the reviewed texts spares the view the many that only a file labels.
+_IS_REVIEWED = "text_key IN (SELECT text_key FROM internal.labels WHERE source <> 'dataset')"
+_REVIEWS = f"""
+    SELECT text_key, rubric, label_low AS low, label_high AS high, {PERSON} AS person, created_at
+    FROM all_labels
+    WHERE dataset = $dataset AND standing AND source <> 'dataset' AND {_IS_REVIEWED}"""
+OPINIONS = f"({_REVIEWS} AND NOT settles)"
+SETTLEMENTS = f"({_REVIEWS} AND settles)"
+
+# The one label of each text. `audited`: the random audit asked for it. `picked`: it is there only
+# because the item looked hard, which a correction of people's label in the file is not.
 CURRENT = f"""(
-    SELECT *, source = 'flagged' AND text_key NOT IN (
-            SELECT text_key FROM internal.labels WHERE dataset = $dataset AND source = 'dataset'
-                AND text_key IN (SELECT text_key FROM internal.labels WHERE source = 'flagged')
-            QUALIFY {_NEWEST} AND low IS NOT NULL AND labelled_by = 'people') AS picked
-    FROM (
-        SELECT label_id, text_key, rubric, case_id, label_low AS low, label_high AS high,
-            if(source = 'flagged' AND text_key IN (
-                SELECT text_key FROM {OPINIONS} WHERE source = 'audit'), 'audit', source) AS source,
-            labelled_by
-        FROM all_labels WHERE dataset = $dataset AND current))"""
+    SELECT label_id, text_key, rubric, case_id, label_low AS low, label_high AS high, labelled_by,
+        source = 'audit' OR (source = 'flagged' AND in_audit) AS audited,
+        source = 'flagged' AND NOT in_audit AND NOT in_file AS picked
+    FROM (FROM all_labels WHERE dataset = $dataset AND current) LEFT JOIN (
+        SELECT text_key, bool_or(source = 'audit' AND NOT settles) AS in_audit,
+            bool_or(source = 'dataset' AND labelled_by = 'people') AS in_file
+        FROM all_labels WHERE dataset = $dataset AND standing AND {_IS_REVIEWED} GROUP BY text_key)
+    USING (text_key))"""
 
 
 def take_from(
@@ -62,7 +67,7 @@ def take_from(
         WITH new AS (FROM internal.items WHERE {items.CHOSEN})
         SELECT * REPLACE (uuid() AS label_id, NULL AS low, NULL AS high, NULL AS level,
             $now AS created_at)
-        FROM {_FROM_FILES} old ANTI JOIN new USING (text_key)
+        FROM {FILE_LABELS} old ANTI JOIN new USING (text_key)
         SEMI JOIN new kept ON (kept.rubric, kept.case_id, kept.item_id, kept.low, kept.high)
             = (old.rubric, old.case_id, old.item_id, old.low, old.high)
         WHERE outputs_from IS NOT DISTINCT FROM $outputs""",
@@ -79,7 +84,7 @@ def take_from(
         FROM (
             FROM internal.items WHERE {items.CHOSEN} QUALIFY row_number() OVER (
                 PARTITION BY text_key ORDER BY low IS NULL, case_id, item_id) = 1) new
-        LEFT JOIN {_FROM_FILES} old USING (text_key)
+        LEFT JOIN {FILE_LABELS} old USING (text_key)
         WHERE CASE WHEN new.low IS NULL
             THEN old.low IS NOT NULL AND old.outputs_from IS NOT DISTINCT FROM $outputs
             ELSE (new.low, new.high, $by, new.case_id)
@@ -93,7 +98,7 @@ def take_from(
         db.execute(
             f"""INSERT INTO internal.labels
             SELECT * REPLACE (uuid() AS label_id, 'model' AS labelled_by, $now AS created_at)
-            FROM {_FROM_FILES} WHERE labelled_by = 'people'""",
+            FROM {FILE_LABELS} WHERE labelled_by = 'people'""",
             **values,
         )
 
@@ -102,7 +107,7 @@ def pairs_of_people(db: Database, dataset: str, rubric: str) -> pd.DataFrame:
     """A row for each two people who labelled one text. Which of them is first means nothing."""
     return db.frame(
         f"""WITH said AS (FROM {OPINIONS} WHERE rubric = $rubric)
-        SELECT text_key, c.case_id, c.picked, a.low AS first_low, a.high AS first_high,
+        SELECT text_key, c.case_id, a.low AS first_low, a.high AS first_high,
             b.low AS second_low, b.high AS second_high
         FROM said a JOIN said b USING (text_key) JOIN {CURRENT} c USING (text_key)
         WHERE a.person < b.person ORDER BY c.case_id, text_key, a.person, b.person""",

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from relevance_assets.config.policy import AnswersConfig
 from relevance_assets.domain.evaluations import Evaluation, now
+from relevance_assets.domain.review import ReviewSource
 from relevance_assets.domain.verdicts import AMBIGUOUS
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.labels import CURRENT, DRAW, OPINIONS, SCORED_ITEMS
+from relevance_assets.warehouse.labels import DRAW, FILE_LABELS, OPINIONS, SCORED_ITEMS
 
 NEAR = 0.25  # of a scale's range: one point of 1 to 5. A grade further from its label is off it
 FIRM = 3  # the first items on a person's page, which nobody else is ever given
@@ -23,17 +24,17 @@ _DRAWS = f"(SELECT case_id, {DRAW} AS draw FROM internal.cases WHERE snapshot_id
 _HAS_THRESHOLD = "list_contains($thresholded::VARCHAR[], rubric)"
 _AMBIGUOUS = f"normalized_score BETWEEN {AMBIGUOUS[0]} AND {AMBIGUOUS[1]}"
 _BELOW = f"{_HAS_THRESHOLD} AND score < $threshold AND NOT ($high_risk AND {_AMBIGUOUS})"
-_CONDITIONS = {
-    "ambiguous": f"($high_risk OR $review_ambiguous) AND {_HAS_THRESHOLD} AND {_AMBIGUOUS}",
-    "below_threshold": f"$review_below AND {_BELOW}",
-    "off_label": f"greatest(worth[low] - worth[score], worth[score] - worth[high]) > {NEAR} + 1e-9",
-    "gold_evidence": "text_key IN (SELECT unnest($evidence::VARCHAR[]))",
-    "uncertain": "uncertain",
-    "failed": "status = 'failed'",
-    "audit": """draw IN (FROM audited) AND status <> 'abstained'
-        AND NOT ($by_people AND low IS NOT NULL) AND text_key NOT IN (FROM given)""",
-}
-REASONS = sorted(_CONDITIONS)
+# One entry for each `Reason`, null where it does not hold.
+_REASONS = f"""[
+    if(($high_risk OR $review_ambiguous) AND {_HAS_THRESHOLD} AND {_AMBIGUOUS}, 'ambiguous', NULL),
+    if($review_below AND {_BELOW}, 'below_threshold', NULL),
+    if(greatest(worth[low] - worth[score], worth[score] - worth[high]) > {NEAR} + 1e-9,
+        'off_label', NULL),
+    if(text_key IN (SELECT unnest($evidence::VARCHAR[])), 'gold_evidence', NULL),
+    if(uncertain, 'uncertain', NULL),
+    if(status = 'failed', 'failed', NULL),
+    if(draw IN (FROM audited) AND status <> 'abstained' AND text_key NOT IN (FROM given),
+        'audit', NULL)]"""
 # Each text's turn, which must not show why it is queued. The audit's cases keep their order, so
 # that any start is a random sample, and the others fall between them by lot. A case's items are
 # spread out, or a flagged one would stand alone between whole cases.
@@ -75,7 +76,7 @@ class Asker:
 
 class Queued(NamedTuple):
     text_key: str
-    audit: bool
+    source: ReviewSource
 
 
 class Counts(NamedTuple):
@@ -97,7 +98,6 @@ def build(
     A case that would add nothing to calibration, since the judge failed on it or it repeats a
     text, stays in the audit, but another is drawn as well.
     """
-    reasons = ", ".join(f"CASE WHEN {when} THEN '{name}' END" for name, when in _CONDITIONS.items())
     scales = {name: rubric.scale for name, rubric in rubrics_of(evaluation.version).items()}
     db.replace("review_queue", evaluation.evaluation_id, [])
     db.execute(
@@ -115,15 +115,13 @@ def build(
             LEFT JOIN adding USING (rubric, draw)
             QUALIFY count(adding.draw) OVER (PARTITION BY drawn.rubric ORDER BY drawn.draw
                 ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) < $audit_cases),
-        given AS (
-            SELECT text_key FROM {CURRENT} WHERE source = 'dataset' AND labelled_by = 'people')
+        given AS (SELECT text_key FROM {FILE_LABELS} WHERE labelled_by = 'people')
         FROM (
             SELECT evaluation_id, case_id, rubric, item_id, passage_id, rank, text_key,
-                unnest([{reasons}]) AS reason
+                unnest({_REASONS}) AS reason
             FROM scored JOIN scales USING (rubric))
         WHERE reason IS NOT NULL""",
         dataset=evaluation.dataset,
-        by_people=evaluation.labelled_by == "people",
         rubrics=list(scales),
         worths=[[scale.normalized(grade) for grade in scale.grades] for scale in scales.values()],
         review_below=answers.action == "review",
@@ -177,13 +175,13 @@ def counts(db: Database, evaluation: Evaluation, asker: Asker) -> Counts:
 
 def waiting(db: Database, evaluation: Evaluation, asker: Asker) -> list[Queued]:
     """All that this person could label, whoever else has it in hand."""
-    return _waiting(db, evaluation, asker, None, "false")
+    return _waiting(db, evaluation, asker, None, respecting="none")
 
 
 def claim_for_sheet(
     db: Database, evaluation: Evaluation, asker: Asker, limit: int, period: timedelta
 ) -> list[Queued]:
-    found = _waiting(db, evaluation, asker, limit, "true")
+    found = _waiting(db, evaluation, asker, limit, respecting="all")
     _claim(db, evaluation.dataset, asker.reviewer, found, period, on_page=False)
     return found
 
@@ -192,18 +190,18 @@ def claim_for_page(
     db: Database, evaluation: Evaluation, asker: Asker, limit: int, period: timedelta
 ) -> list[Queued]:
     """In place of what their page held. With nothing free, they get some of another's reserve."""
-    values = {"dataset": evaluation.dataset, "reviewer": asker.reviewer}
-    found, taken = _waiting(db, evaluation, asker, limit, "NOT on_own_page"), []
+    found = _waiting(db, evaluation, asker, limit, respecting="elsewhere")
+    taken: list[Queued] = []
     if not found:
-        firm = f"NOT on_own_page AND coalesce(place, 0) <= {FIRM}"
-        found = taken = _waiting(db, evaluation, asker, FIRM, firm)
+        found = taken = _waiting(db, evaluation, asker, FIRM, respecting="firm")
     db.execute(
         f"""DELETE FROM internal.review_claims WHERE expires_at < $now OR (dataset = $dataset AND (
             (person = lower($reviewer) AND place IS NOT NULL)
             OR (place > {FIRM} AND list_contains($taken::VARCHAR[], text_key))))""",
         now=now(),
         taken=[one.text_key for one in taken] + [asker.showing],
-        **values,
+        dataset=evaluation.dataset,
+        reviewer=asker.reviewer,
     )
     _claim(db, evaluation.dataset, asker.reviewer, found, period, on_page=True)
     return found
@@ -217,23 +215,33 @@ def release_page(db: Database, reviewer: str) -> None:
 
 
 def _waiting(
-    db: Database, evaluation: Evaluation, asker: Asker, limit: int | None, respected: str
+    db: Database,
+    evaluation: Evaluation,
+    asker: Asker,
+    limit: int | None,
+    *,
+    respecting: Literal["none", "all", "elsewhere", "firm"],
 ) -> list[Queued]:
     """Each text once, in its turn.
 
-    `respected` says which claims keep a text from this person. What is on their page stays there.
+    `respecting` says which claims keep a text from this person: `elsewhere` is all but those of
+    their own page, and `firm` also leaves out other pages' reserves. What is on their page stays.
     """
     rows = db.execute(
         f"""WITH claims AS (
-            SELECT *, person = lower($reviewer) AND place IS NOT NULL AS on_own_page
+            SELECT *, person = lower($reviewer) AND place IS NOT NULL AS on_own_page,
+                CASE $respecting WHEN 'none' THEN false WHEN 'all' THEN true
+                    WHEN 'elsewhere' THEN NOT on_own_page
+                    WHEN 'firm' THEN NOT on_own_page AND coalesce(place, 0) <= {FIRM}
+                END AS respected
             FROM internal.review_claims ANTI JOIN {OPINIONS} USING (text_key, person)
             WHERE dataset = $dataset AND expires_at > $now),
         held AS (
-            SELECT text_key, count(*) FILTER ({respected}) AS holders,
-                bool_or(person = lower($reviewer)) FILTER ({respected}) AS held_already,
+            SELECT text_key, count(*) FILTER (respected) AS holders,
+                bool_or(person = lower($reviewer)) FILTER (respected) AS held_already,
                 min(place) FILTER (on_own_page AND $limit IS NOT NULL) AS own_place
             FROM claims GROUP BY text_key)
-        SELECT text_key, reason = 'audit' AS audit
+        SELECT text_key, if(reason = 'audit', 'audit', 'flagged') AS source
         FROM {_WANTED} JOIN {_TURNS} USING (text_key) LEFT JOIN held USING (text_key)
         WHERE (text_key = $showing OR (coalesce(holders, 0) < room AND held_already IS NOT TRUE))
             AND ($reason IS NULL OR reason = $reason) AND ($rubric IS NULL OR rubric = $rubric)
@@ -247,6 +255,7 @@ def _waiting(
         skipped=list(asker.skipped),
         showing=asker.showing or "",
         limit=limit,
+        respecting=respecting,
         now=now(),
         **_asking(evaluation, asker),
     )

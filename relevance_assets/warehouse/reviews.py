@@ -2,30 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 
 from relevance_assets.domain.cases import Label
 from relevance_assets.domain.evaluations import Evaluation, now
+from relevance_assets.domain.review import Reason, ReviewSource
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.warehouse import evaluations
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.labels import OPINIONS, PERSON
+from relevance_assets.warehouse.labels import OPINIONS, PERSON, SETTLEMENTS
 from relevance_assets.warehouse.review_queue import SCORES, values_of
 
 SETTLEMENT = "settlement"
-_AMONG_KEYS = "text_key IN (SELECT unnest($keys::VARCHAR[]))"
+_AMONG_KEYS = "text_key IN $keys::VARCHAR[]"
 # The texts that can be shown: the evaluation's, and earlier ones with labels on the same scales.
 _ITEMS = """(
     FROM internal.items WHERE list_contains($cuts::VARCHAR[], cut_id)
         AND (snapshot_id = $snapshot OR snapshot_id IN (
             SELECT snapshot_id FROM internal.labels
             WHERE dataset = $dataset AND source <> 'dataset')))"""
-_SETTLEMENTS = f"""(
-    SELECT *, {PERSON} AS person FROM internal.labels
-    WHERE dataset = $dataset AND kind = '{SETTLEMENT}'
-    QUALIFY low IS NOT NULL
-        AND row_number() OVER (PARTITION BY text_key ORDER BY created_at DESC, label_id) = 1)"""
 _OF_RUBRIC = "($rubric IS NULL OR rubric = $rubric)"
 
 
@@ -52,7 +48,7 @@ class Version:
     high: int | None
     note: str | None
     reviewer: str | None
-    source: str  # audit or flagged
+    source: ReviewSource
     kind: str | None = None
     sheet_exported_at: datetime | None = None
     sheet_saved_at: datetime | None = None
@@ -64,16 +60,42 @@ class Version:
 
 
 @dataclass
-class Said:
-    """All that was said of one text, each list with the oldest first."""
+class Versions:
+    """One reviewer's labels of a text, or its settlements."""
 
-    by_person: dict[str, list[Version]]
-    settlements: list[Version]
+    all: list[Version] = field(default_factory=list)  # the oldest first
+    standing: Version | None = None  # as in `all_labels`
+
+    @property
+    def label(self) -> Label | None:
+        return self.standing.label if self.standing else None
+
+    @property
+    def latest(self) -> Version | None:
+        """Unlike the one that stands, it may have no grade."""
+        return self.all[-1] if self.all else None
+
+    @property
+    def note(self) -> str | None:
+        return self.latest.note if self.latest else None
+
+    def add(self, version: Version, *, stands: bool) -> None:
+        self.all.append(version)
+        if stands:
+            self.standing = version
+
+
+@dataclass
+class Said:
+    """All that was said of one text. Any person may be looked up."""
+
+    by_person: dict[str, Versions] = field(default_factory=lambda: defaultdict(Versions))
+    settlements: Versions = field(default_factory=Versions)
     settled_by: str | None = None  # the person whose settlement stands
 
 
 @dataclass(frozen=True)
-class Judged:
+class Withheld:
     """What a reviewer is told only after giving their own label."""
 
     score: int | None
@@ -81,12 +103,14 @@ class Judged:
     failure_detail: str | None
     low: int | None  # the dataset's label
     high: int | None
-    reasons: list[str]
+    reasons: list[Reason]
 
 
 def places(db: Database, evaluation: Evaluation, text_keys: Sequence[str]) -> dict[str, Place]:
     rows = db.rows(
-        f"""SELECT DISTINCT ON (text_key) {_columns(Place)} FROM {_ITEMS} WHERE {_AMONG_KEYS}
+        f"""SELECT DISTINCT ON (text_key) text_key, rubric, snapshot_id, case_id, item_id,
+            passage_id, start_char, end_char
+        FROM {_ITEMS} WHERE {_AMONG_KEYS}
         ORDER BY snapshot_id = $snapshot DESC, case_id, rank""",
         keys=list(text_keys),
         **_showing(evaluation),
@@ -101,19 +125,25 @@ def person(db: Database, reviewer: str) -> str:
 
 def said(db: Database, dataset: str, text_keys: Sequence[str]) -> dict[str, Said]:
     """Any key may be looked up in the result."""
-    found = defaultdict[str, Said](lambda: Said(defaultdict(list), []))
+    found = defaultdict[str, Said](Said)
     for row in db.rows(
-        f"""SELECT text_key, {PERSON} AS person, {_columns(Version)} FROM internal.labels
-        WHERE dataset = $dataset AND source <> 'dataset' AND kind IS DISTINCT FROM 'undone'
-            AND {_AMONG_KEYS}
+        f"""SELECT text_key, {PERSON} AS person, standing, label_id, low, high, note, reviewer,
+            source, kind, sheet_exported_at, sheet_saved_at, created_at
+        FROM internal.labels JOIN (
+            SELECT label_id, standing FROM all_labels WHERE dataset = $dataset AND {_AMONG_KEYS})
+        USING (label_id)
+        WHERE source <> 'dataset' AND kind IS DISTINCT FROM 'undone'
         ORDER BY created_at, label_id DESC""",
         dataset=dataset,
         keys=list(text_keys),
     ):
-        text, who = found[row.pop("text_key")], row.pop("person")
-        (text.settlements if row["kind"] else text.by_person[who]).append(Version(**row))
-        if row["kind"]:
-            text.settled_by = who if row["low"] else None
+        text, who, stands = found[row.pop("text_key")], row.pop("person"), row.pop("standing")
+        version = Version(**row)
+        if version.kind == SETTLEMENT:
+            text.settlements.add(version, stands=stands)
+            text.settled_by = who if stands else None
+        else:
+            text.by_person[who].add(version, stands=stands)
     return found
 
 
@@ -132,7 +162,7 @@ def labelled_by(
 ) -> list[str]:
     """The keys of the texts that this person has labelled or settled, the latest first."""
     rows = db.execute(
-        f"""SELECT text_key FROM ({OPINIONS} UNION ALL {_SETTLEMENTS})
+        f"""SELECT text_key FROM ({OPINIONS} UNION ALL {SETTLEMENTS})
         SEMI JOIN {_ITEMS} USING (text_key) WHERE person = lower($reviewer) AND {_OF_RUBRIC}
         GROUP BY text_key ORDER BY max(created_at) DESC, text_key""",
         reviewer=reviewer,
@@ -151,7 +181,7 @@ def disputed(
     """
     rows = db.execute(
         f"""SELECT text_key FROM {OPINIONS} SEMI JOIN {_ITEMS} USING (text_key)
-        WHERE {_OF_RUBRIC} AND text_key NOT IN (SELECT text_key FROM {_SETTLEMENTS})
+        WHERE {_OF_RUBRIC} AND text_key NOT IN (SELECT text_key FROM {SETTLEMENTS})
         GROUP BY text_key
         HAVING max(low) > min(high) AND ($party IS NULL OR bool_or(person = lower($party)))
         ORDER BY max(low) - min(high) DESC, text_key""",
@@ -162,7 +192,7 @@ def disputed(
     return [text_key for (text_key,) in rows.fetchall()]
 
 
-def judged(db: Database, evaluation: Evaluation, text_key: str) -> Judged | None:
+def withheld(db: Database, evaluation: Evaluation, text_key: str) -> Withheld | None:
     rows = db.rows(
         f"""SELECT score, rationale, failure_detail, low, high, ARRAY(
                 SELECT DISTINCT reason FROM internal.review_queue
@@ -171,7 +201,7 @@ def judged(db: Database, evaluation: Evaluation, text_key: str) -> Judged | None
         key=text_key,
         **values_of(evaluation),
     )
-    return Judged(**rows[0]) if rows else None
+    return Withheld(**rows[0]) if rows else None
 
 
 def evaluation_with(db: Database, text_keys: Sequence[str]) -> Evaluation | None:
@@ -187,10 +217,6 @@ def evaluation_with(db: Database, text_keys: Sequence[str]) -> Evaluation | None
     if len({row["dataset"] for row in found}) != 1:
         return None
     return evaluations.get(db, found[0]["evaluation_id"])
-
-
-def _columns(kind: type[Place | Version]) -> str:
-    return ", ".join(field.name for field in fields(kind))
 
 
 def _showing(evaluation: Evaluation) -> dict[str, object]:

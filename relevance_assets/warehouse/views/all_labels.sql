@@ -26,9 +26,11 @@ SELECT
     standing,  -- Whether it is its reviewer's or its file's last word on the text.
     settles  -- Whether it was given to settle a disagreement between reviewers.
 FROM (
+    /* The one rule for which label stands. Every other query reads `standing` and `current`. */
     SELECT *,
-        (source = 'dataset' AND labelled_by = 'people' AND created_at
-            > max(created_at) FILTER (standing AND source <> 'dataset') OVER same_text
+        (source = 'dataset' AND labelled_by = 'people'
+            AND max(created_at) FILTER (source = 'dataset' AND differs) OVER same_text
+                > max(created_at) FILTER (standing AND source <> 'dataset') OVER same_text
         ) IS TRUE AS corrects_review,
         /* Of two middle labels, the text's hash picks one. Always the lower would bias means. */
         opinion AND row_number() OVER (
@@ -37,13 +39,19 @@ FROM (
             AS in_the_middle
     FROM (
         SELECT *, kind IS NOT DISTINCT FROM 'settlement' AS settles,
-            low IS NOT NULL AND kind IS DISTINCT FROM 'undone' AND row_number() OVER (
-                PARTITION BY text_key, dataset, rubric, source = 'dataset',
-                    kind, CASE WHEN kind IS NULL THEN lower(coalesce(reviewer, '')) ELSE '' END
-                ORDER BY created_at DESC, label_id
-            ) = 1 AS standing,
-            standing AND source <> 'dataset' AND NOT settles AS opinion
+            low IS NOT NULL AND kind IS DISTINCT FROM 'undone'
+                AND row_number() OVER newest_first = 1 AS standing,
+            standing AND source <> 'dataset' AND NOT settles AS opinion,
+            /* A file's label is also stored anew when only its case's id changes. */
+            low IS DISTINCT FROM lead(low) OVER newest_first
+                OR high IS DISTINCT FROM lead(high) OVER newest_first
+                OR labelled_by IS DISTINCT FROM lead(labelled_by) OVER newest_first AS differs
         FROM internal.labels
+        /* A text has a line of versions for its file, for each reviewer, and for settlements. */
+        WINDOW newest_first AS (
+            PARTITION BY text_key, dataset, rubric, source = 'dataset',
+                kind, CASE WHEN kind IS NULL THEN lower(coalesce(reviewer, '')) ELSE '' END
+            ORDER BY created_at DESC, label_id)
     )
     WINDOW same_text AS (PARTITION BY text_key, dataset, rubric)
 )

@@ -11,9 +11,6 @@ SELECT
 FROM internal.evaluations e
 JOIN internal.review_queue q USING (evaluation_id)
 ANTI JOIN (
-    SELECT dataset, text_key FROM internal.labels WHERE source <> 'dataset' AND kind IS NULL
-    QUALIFY low IS NOT NULL AND row_number() OVER (
-        PARTITION BY dataset, text_key, lower(coalesce(reviewer, ''))
-        ORDER BY created_at DESC, label_id) = 1
+    SELECT dataset, text_key FROM all_labels WHERE standing AND source <> 'dataset' AND NOT settles
 ) reviewed ON reviewed.dataset = e.dataset AND reviewed.text_key = q.text_key
 WHERE e.stage = 'complete'

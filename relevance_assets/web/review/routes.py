@@ -15,16 +15,18 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
+from relevance_assets.domain.review import REASONS, Reason
 from relevance_assets.domain.scales import Level
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.trust import review
 from relevance_assets.trust.calibration import trust
 from relevance_assets.trust.invitations import MAX_NAME
-from relevance_assets.trust.review import ItemReview, Offered, Refresher, Refused, Revealed, Task
+from relevance_assets.trust.review import ItemReview, Offered, Refused, Revealed, Task
 from relevance_assets.warehouse import evaluations, review_queue, reviews
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.review_queue import Asker, Queued
 from relevance_assets.web.app.access import REVIEW, CurrentSite, CurrentVisitor, Site, Visitor
+from relevance_assets.web.review.refresher import Refresher
 
 _STATIC = Path(__file__).parent / "static"
 
@@ -97,7 +99,7 @@ class Queue:
     dataset: str
     evaluation: str
     rubrics: dict[str, RubricView]
-    reasons: list[str]  # to choose from: all, since those in the queue would give grades away
+    reasons: list[Reason]  # to choose from: all, since those in the queue would give grades away
     counts: dict[Task, int]
     min_items: int
     stale: bool  # whether calibration has yet to take in the latest labels
@@ -136,7 +138,7 @@ def queue(
         else:
             unskipped = [key for key in disputed if key not in wanted.skipped]
             keys = own[wanted.start :] if wanted.task == "correct" else unskipped
-            queued = [Queued(key, audit=False) for key in keys[: review.BATCH]]
+            queued = [Queued(key, "flagged") for key in keys[: review.BATCH]]
             items = review.offer(db, evaluation, reviewer, wanted.task, queued)
         datasets = evaluations.datasets(db)
     rubrics = {}
@@ -148,7 +150,7 @@ def queue(
             levels=rubric.scale.levels,
             prompt=evaluation.version[name].prompt,
             waiting=counts.by_rubric.get(name, 0),
-            labels=found.n if found and found.labelled_by == "people" else 0,
+            labels=found.by_people if found else 0,
             calibrated=bool(found and found.calibrated),
             verdict=found.verdict if found and visitor.sees_grades else None,
         )
@@ -161,7 +163,7 @@ def queue(
         dataset=evaluation.dataset,
         evaluation=evaluation.evaluation_id,
         rubrics=rubrics,
-        reasons=review_queue.REASONS if visitor.sees_grades else [],
+        reasons=sorted(REASONS) if visitor.sees_grades else [],
         counts={"label": counts.chosen, "correct": len(own), "settle": len(disputed)},
         min_items=config.min_items,
         stale=stale,
@@ -177,8 +179,7 @@ def label(
         if given.grade is None:
             item.note(given.label_id, given.task, given.note or None)
             return None
-        is_party = bool(item.own and item.own[-1].label)
-        if given.task == "settle" and not (visitor.sees_grades or is_party):
+        if given.task == "settle" and not (visitor.sees_grades or item.own.standing):
             raise Refused("You can settle only items that you have labelled yourself.")
         return item.label(given.label_id, given.task, given.grade, given.note or None)
 
