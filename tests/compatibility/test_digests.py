@@ -30,10 +30,10 @@ def test_a_new_judge_version_starts_no_run_by_itself(stores, judge):
     assert found["fingerprint for sensors"] == old["fingerprint for sensors"]
 
 
-@pytest.mark.parametrize("dataset", ["support", "from-command"])
-def test_the_same_files_and_ledger_give_the_same_digests(project, served, dataset):
+def test_the_same_files_and_ledger_give_the_same_digests(project, served):
     # A snapshot that is stored already is not stored again, so its keys would go untested.
     (project / ".relevance" / "warehouse.duckdb").unlink()
-    evaluation_id = cli(project, "run", "--dataset", dataset)["evaluation_id"]
+    for name in ("support", "from-command"):
+        evaluation_id = cli(project, "run", "--dataset", name)["evaluation_id"]
+        assert internals.warehouse_digests(project, evaluation_id) == recorded("digests")[name]
     assert not served.stats
-    assert internals.warehouse_digests(project, evaluation_id) == recorded("digests")[dataset]

@@ -11,9 +11,9 @@ WRONG_TAGS |= {*range(119, 124), *range(128, 132)}
 
 
 def test_files_give_the_cases_that_they_gave(tmp_path):
-    readings = read_json(unpack(tmp_path, "ad47e14") / "readings.json")
-    assert len(readings) == 195
-    for number, old in enumerate(readings):
+    files = read_json(unpack(tmp_path, "ad47e14") / "readings.json")
+    assert len(files) == 195
+    for number, old in enumerate(files):
         found = internals.read_cases(tmp_path / "files" / str(number), old["settings"])
         found, where = json.loads(json.dumps(found)), f"files/{number}, {old['test']}"
         if number in WRONG_TAGS:

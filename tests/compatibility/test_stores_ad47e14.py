@@ -1,8 +1,11 @@
 """Stores made by commit ad47e14 open with the same rows, and nothing is paid for twice."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from relevance_assets import judge_answer
+from tests.compatibility import internals
 from tests.compatibility.support import (
     assert_imports_with_same_rows,
     assert_same_rows,
@@ -19,6 +22,8 @@ from tests.compatibility.support import (
 )
 
 RELEASE = "ad47e14"
+ALL_LABELS = "FROM all_labels ORDER BY ALL"
+SUPPORT_LABELS = "FROM all_labels WHERE dataset = 'support' ORDER BY ALL"
 
 
 @pytest.fixture
@@ -30,6 +35,22 @@ def stores(tmp_path):
 def served():
     with stand_in() as endpoint:
         yield endpoint
+
+
+@pytest.fixture(scope="module")
+def upgraded(tmp_path_factory):
+    """The old project after a whole run of `support`, and then two of `misgraded`."""
+    root = unpack(tmp_path_factory.mktemp("upgraded"), RELEASE) / "project"
+    found = SimpleNamespace(root=root, support_labels=sql(root, SUPPORT_LABELS))
+    with stand_in() as served:
+        found.support = cli(root, "run", "--dataset", "support", "--name", "today")
+        found.sent_for_support = served.stats.copy()
+        ((found.last_old_call,),) = ledger_rows(root, "SELECT max(call_id) FROM calls")
+        with internals.steps_alone():
+            found.misgraded = cli(root, "run", "--dataset", "misgraded")
+            found.labels_after_one_run = sql(root, ALL_LABELS)
+            cli(root, "run", "--dataset", "misgraded")
+    return found
 
 
 def test_every_view_has_the_same_rows(stores, project):
@@ -53,12 +74,10 @@ def test_requests_keep_their_keys_under_every_rubric(project, served):
     assert every_rubric_samples(project) == recorded("requests", RELEASE)
 
 
-def test_a_run_sends_nothing_and_finds_what_the_release_found(project, served):
-    labels = "FROM all_labels WHERE dataset = 'support' ORDER BY ALL"
-    before = sql(project, labels)
-    printed = cli(project, "run", "--dataset", "support", "--name", "today")
-    assert not served.stats
-    assert printed["cause"] == "system"
+def test_a_run_sends_nothing_and_finds_what_the_release_found(upgraded):
+    project = upgraded.root
+    assert not upgraded.sent_for_support
+    assert upgraded.support["cause"] == "system"
     for view, columns in {
         "scores": "case_id, rubric, item_id, level, raw_level, request_key",
         "case_metrics": "case_id, metric, value",
@@ -68,12 +87,11 @@ def test_a_run_sends_nothing_and_finds_what_the_release_found(project, served):
     }.items():
         today = evaluation_rows(project, view, columns, "today")
         assert today == evaluation_rows(project, view, columns, "worse"), view
-    assert sql(project, labels) == before
+    assert sql(project, SUPPORT_LABELS) == upgraded.support_labels
 
 
-def test_only_what_was_graded_wrongly_is_sent_again_and_the_system_is_not_blamed(project, served):
-    ((last,),) = ledger_rows(project, "SELECT max(call_id) FROM calls")
-    printed = cli(project, "run", "--dataset", "misgraded", "--name", "today")
+def test_only_what_was_graded_wrongly_is_sent_again_and_the_system_is_not_blamed(upgraded):
+    project, printed, last = upgraded.root, upgraded.misgraded, upgraded.last_old_call
     sent = f"SELECT case_id, rubric FROM calls WHERE call_id > {last} AND purpose = 'judge'"
     assert sorted(ledger_rows(project, sent)) == [
         ("citation", "faithfulness"),
@@ -110,7 +128,8 @@ def test_an_old_baseline_gets_credit_for_one_of_several_gold_answers(project, se
     assert (found["judge_effect"], found["system_effect"]) == (0.25, 0)
 
 
-def test_labels_follow_their_words_to_the_new_sentences(project, served):
+def test_labels_follow_their_words_to_the_new_sentences(upgraded):
+    project = upgraded.root
     answers = dict(sql(project, "SELECT case_id, answer FROM golden_dataset"))
     query = """SELECT case_id, start_char, end_char, level, reviewer FROM all_labels
         WHERE dataset = 'misgraded' AND standing ORDER BY ALL"""
@@ -119,7 +138,6 @@ def test_labels_follow_their_words_to_the_new_sentences(project, served):
         own = (row for row in sql(project, query) if row[4] == reviewer)
         return {answers[case][start:end]: level for case, start, end, level, _ in own}
 
-    cli(project, "run", "--dataset", "misgraded")
     assert labels("first") == {
         "Entry is free. [Source: The guide for visitors, second edition]": "supported",
         "Keys cost 2.": "unsupported",
@@ -136,9 +154,7 @@ def test_labels_follow_their_words_to_the_new_sentences(project, served):
     }
     assert labels("second") == labels("first") | {"They start at noon.": "unsupported"}
     assert labels(None) == {"Maps are provided.": "unsupported"}
-    stored = sql(project, "SELECT count(*) FROM all_labels")
-    cli(project, "run", "--dataset", "misgraded")
-    assert sql(project, "SELECT count(*) FROM all_labels") == stored
+    assert sql(project, ALL_LABELS) == upgraded.labels_after_one_run
 
 
 def test_an_old_evaluation_keeps_its_own_sentences_for_calibration_and_reports(project, served):

@@ -35,10 +35,15 @@ def assert_figures(printed, view):
     assert columns - naming - printed.keys() == set()
 
 
-@pytest.mark.parametrize("release", ["237b628", "ad47e14"])
+@pytest.fixture(scope="module", params=["237b628", "ad47e14"])
+def released(request, tmp_path_factory):
+    return request.param, unpack(tmp_path_factory.mktemp("surface"), request.param) / "project"
+
+
 @pytest.mark.parametrize("part", surface.PARTS)
-def test_nothing_public_is_gone(tmp_path, release, part):
-    today = set(surface.PARTS[part](unpack(tmp_path, release) / "project"))
+def test_nothing_public_is_gone(released, part):
+    release, project = released
+    today = set(surface.PARTS[part](project))
     # This flag now takes any rubric's name, so it lists none. The last test passes it an old one.
     promised = set(recorded("surface", release)[part]) - {
         f"relevance promote --rubric {name}" for name in ("answer", "passage")

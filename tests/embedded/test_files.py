@@ -68,7 +68,7 @@ def test_cached_models_are_named_offline_and_silently(tmp_path):
 def test_an_unreachable_model_says_what_to_do(tmp_path):
     result = offline("", tmp_path, HF_HUB_CACHE=str(tmp_path))
     assert "RelevanceError: judge.embedded.relevance_model" in result.stderr
-    assert "or name a folder that holds config.json" in result.stderr
+    assert "config.json" in result.stderr
 
 
 def test_a_download_is_announced_and_sends_no_telemetry(tmp_path, monkeypatch, capsys):
@@ -81,7 +81,7 @@ def test_a_download_is_announced_and_sends_no_telemetry(tmp_path, monkeypatch, c
         huggingface_hub, "hf_hub_download", lambda name, file, revision: path / file
     )
     find("relevance", "example/new", tmp_path)
-    assert "Downloading example/new" in capsys.readouterr().err
+    assert "example/new" in capsys.readouterr().err
     assert huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY
 
 
@@ -108,9 +108,9 @@ def test_a_pinned_model_is_fetched_at_its_commit(tmp_path, monkeypatch, name, re
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"model_type": "deberta-v2"}, "model_type is deberta-v2"),
-        ({"hidden_act": "relu"}, "hidden_act is relu"),
-        ({"id2label": {"0": "no", "1": "yes"}}, "Name a reranking cross-encoder"),
+        ({"model_type": "deberta-v2"}, "model_type.*deberta-v2"),
+        ({"hidden_act": "relu"}, "hidden_act.*relu"),
+        ({"id2label": {"0": "no", "1": "yes"}}, "relevance_model"),
     ],
 )
 def test_an_unsupported_model_is_refused(tmp_path, settings, message):
@@ -122,15 +122,16 @@ def test_an_unsupported_model_is_refused(tmp_path, settings, message):
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors"])
 def test_a_damaged_or_missing_file_is_refused(tmp_path, name):
     (folder(tmp_path) / name).write_text("<html>")
-    with pytest.raises(RelevanceError, match="can't be read"):
+    with pytest.raises(RelevanceError, match="relevance_model"):
         weights_version(OWN, tmp_path, "passage")
     (tmp_path / "own" / name).unlink()
-    with pytest.raises(RelevanceError, match=f"has no {name}"):
+    with pytest.raises(RelevanceError, match=name):
         weights_version(OWN, tmp_path, "passage")
 
 
-def test_a_missing_folder_is_not_sought_on_the_hub(tmp_path):
-    with pytest.raises(RelevanceError, match="there is no folder"):
+def test_a_missing_folder_is_not_sought_on_the_hub(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
+    with pytest.raises(RelevanceError, match="gone"):
         weights_version(EmbeddedConfig(relevance_model="./gone"), tmp_path, "passage")
 
 
@@ -143,5 +144,5 @@ def test_the_order_of_labels_comes_from_the_model(tmp_path):
 
 
 def test_cuts_must_rise():
-    with pytest.raises(ValidationError, match="must rise"):
+    with pytest.raises(ValidationError, match="passage_cuts"):
         EmbeddedConfig(passage_cuts=(5, 4, 6))

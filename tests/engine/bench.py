@@ -1,14 +1,18 @@
 """A runner, a ledger and the scripted endpoint, put together."""
 
 import asyncio
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import pytest
 
 from relevance_assets.config import Config
 from relevance_assets.config.judge import BudgetConfig, JudgeConfig
 from relevance_assets.config.rubrics import DEFAULT_RUBRICS
 from relevance_assets.domain.cases import Case, Passage
+from relevance_assets.engine.openai.endpoint import EndpointError
 from relevance_assets.engine.runner import Runner
 from relevance_assets.engine.version import judge_version
 from tests.support.marked_cases import synthetic
@@ -43,6 +47,14 @@ def judge(runner, cases, rubrics=None):
 def version_in(root, **settings):
     """Of the default rubrics, under these keys of [judge]."""
     return judge_version(Config(judge=settings), root, DEFAULT_RUBRICS, weights=False)
+
+
+@contextmanager
+def stops_with(code, match=None):
+    """The run must end with this fault of the endpoint."""
+    with pytest.raises(EndpointError, match=match) as raised:
+        yield raised
+    assert raised.value.code == code
 
 
 @dataclass

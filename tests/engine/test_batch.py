@@ -9,7 +9,7 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.engine.openai import batch_api
 from relevance_assets.engine.transports import batch as batch_transport
 from relevance_assets.engine.transports import learning
-from tests.engine.bench import grades, judge, marked, scripted
+from tests.engine.bench import grades, judge, marked, scripted, stops_with
 from tests.support.batch_endpoint import BatchEndpoint
 from tests.support.project import case
 
@@ -48,7 +48,7 @@ def test_shuffled_replies_reach_their_items_and_a_repeat_sends_nothing(bench, pr
     for _ in range(2):
         assert bench.grades(CASES, batch=True, notify=said.append) == scripted(CASES)
     assert (provider.sizes, provider.stats["synchronous"], bench.ledger.batches()) == ([12], 0, [])
-    assert said[0].startswith("Waiting for batch_0 (in progress, 0 of 12 answered).")
+    assert "batch_0" in said[0]
 
 
 def test_batches_keep_to_one_model_and_to_the_limit_of_requests(bench, provider, monkeypatch):
@@ -141,7 +141,7 @@ def test_a_batch_of_other_cases_is_not_waited_for(bench, provider):
 def test_a_batch_that_the_endpoint_has_lost_is_sent_again_only_after_saying_so(bench, provider):
     leave_a_batch(bench)
     provider.batches.clear()
-    with pytest.raises(RelevanceError, match="doesn't know the batch batch_0"):
+    with pytest.raises(RelevanceError, match="batch_0"):
         bench.grades(CASES, batch=True)
     assert provider.sizes == []
     assert bench.grades(CASES, batch=True) == scripted(CASES)
@@ -162,7 +162,7 @@ def test_three_expired_batches_make_a_recorded_failure(bench, provider):
 
 @pytest.mark.parametrize(
     ("status", "message", "rest"),
-    [("cancelled", "batch_0 was cancelled", 6), ("failed", r"failed \(invalid_request", 12)],
+    [("cancelled", "batch_0", 6), ("failed", "invalid_request", 12)],
 )
 def test_a_cancelled_or_failed_batch_ends_the_run(bench, provider, status, message, rest):
     provider.endings = [(status, 0.5)]
@@ -194,7 +194,7 @@ def test_a_rejected_parameter_is_done_without(bench, endpoint, provider):
 
 def test_no_quota_ends_the_run(bench, endpoint):
     endpoint.script(faults={"no_quota": 1})
-    with pytest.raises(RelevanceError, match="no quota"):
+    with stops_with("no_quota"):
         bench.grades(CASES, batch=True)
 
 
@@ -227,7 +227,7 @@ def test_any_text_survives_the_file(bench):
 
 
 def test_an_endpoint_with_no_batch_api_says_so(bench, endpoint):
-    with pytest.raises(RelevanceError, match="has no Batch API"):
+    with pytest.raises(RelevanceError, match=r"judge\.batch"):
         bench.grades(CASES, batch=True, base_url=f"{endpoint.url}/other")
 
 

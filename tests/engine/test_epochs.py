@@ -26,13 +26,13 @@ def test_a_name_that_changes_mid_run_leaves_no_mixed_result(bench):
     runner = bench.runner(concurrency=4)
     runner._progress = lambda done, _: done == 20 and bench.endpoint.script(served_model="b")
     assert {found.served_model for found in judge(runner, marked(10))} == {"b"}
-    assert not any("alternates" in warning for warning in runner.warnings)
+    assert bench.ledger.served_names("m") == {"m": 1, "b": 2}
 
 
 def test_names_that_alternate_are_pooled(bench):
     bench.endpoint.script(served_in_turn=("a", "b"))
-    judge(runner := bench.runner(concurrency=4), marked(10))
-    assert any("alternates" in warning for warning in runner.warnings)
+    judge(bench.runner(concurrency=4), marked(10))
+    assert bench.ledger.served_names("m") == {"a": 2, "b": 2}
     assert bench.sent <= 60 + 4
     bench.endpoint.script()
     assert (served(bench, marked(11)), bench.sent) == (({"a", "b"}, 2), 6)

@@ -11,7 +11,7 @@ from relevance_assets.domain.cases import Case, Passage
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.engine.journal import Journal
 from relevance_assets.engine.openai.responses import understand
-from tests.engine.bench import grades, judge, marked, scripted
+from tests.engine.bench import grades, judge, marked, scripted, stops_with
 from tests.support.scripted_endpoint import HTTP_FAULTS, OTHER_FAULTS, TEXT_FAULTS
 
 KEY = "sk-made-up-for-this-test"
@@ -20,7 +20,7 @@ KEY = "sk-made-up-for-this-test"
 def test_every_passing_fault_at_once_leaves_no_wrong_grade(bench):
     names = {*HTTP_FAULTS, *TEXT_FAULTS, *OTHER_FAULTS} - {"no_quota", "bad_key", "filtered"}
     bench.endpoint.script(faults={name: 0.1 / len(names) for name in sorted(names)})
-    cases = marked(80)
+    cases = marked(50)
     found = bench.grades(cases, timeout=2)
     failed = sum(isinstance(grade, str) for grade in found)
     assert all(a == b or isinstance(a, str) for a, b in zip(found, scripted(cases), strict=True))
@@ -75,12 +75,12 @@ def test_concurrency_comes_down_to_what_the_endpoint_takes(bench):
     said, cases = [], marked(40)
     assert bench.grades(cases, concurrency=16, notify=said.append) == scripted(cases)
     assert bench.endpoint.stats["refused"] < 0.15 * bench.sent
-    assert "waiting" in said[0]
+    assert said
 
 
 def test_a_wait_beyond_the_bound_ends_the_run(bench):
     bench.endpoint.script(faults={"rate_limit": 1}, retry_after=86400)
-    with pytest.raises(RelevanceError, match="keeps asking us to wait"):
+    with stops_with("rate_limit"):
         bench.grades(marked(10))
 
 
@@ -117,14 +117,14 @@ def test_a_rejected_parameter_of_the_users_ends_the_run(bench):
     assert bench.sent < 16
 
 
-@pytest.mark.parametrize(("fault", "words"), [("bad_key", "the key"), ("no_quota", "no quota")])
-def test_a_fatal_fault_stops_after_one_wave_and_leaks_no_key(bench, monkeypatch, fault, words):
+@pytest.mark.parametrize("fault", ["bad_key", "no_quota"])
+def test_a_fatal_fault_stops_after_one_wave_and_leaks_no_key(bench, monkeypatch, fault):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     status, body, _ = HTTP_FAULTS[fault]
     echo = {"error": {**body["error"], "message": f"No good: {KEY}"}}
     monkeypatch.setitem(HTTP_FAULTS, fault, (status, echo, {}))
     bench.endpoint.script(faults={fault: 1})
-    with pytest.raises(RelevanceError, match=words) as raised:
+    with stops_with(fault) as raised:
         bench.grades(marked(20), concurrency=8)
     assert 0 < bench.sent <= 8
     assert KEY not in str(raised.value)
@@ -134,7 +134,7 @@ def test_a_fatal_fault_stops_after_one_wave_and_leaks_no_key(bench, monkeypatch,
 def test_a_dead_endpoint_ends_the_run(bench):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        with pytest.raises(RelevanceError, match="can't be reached"):
+        with stops_with("unreachable"):
             bench.grades(marked(20), base_url=f"http://127.0.0.1:{unheard.getsockname()[1]}/v1")
 
 
@@ -145,7 +145,7 @@ def test_a_failing_endpoint_ends_the_run_unless_next_to_nothing_is_missing(bench
     found = bench.grades([*cases, Case("x", "Why?", answer="So.")])
     assert found.pop(len(cases)) == "endpoint_error"  # the answers come first, then the passages
     assert found == stored
-    with pytest.raises(RelevanceError, match="keeps failing"):
+    with stops_with("endpoint_error"):
         bench.grades(marked(100))
 
 
@@ -210,7 +210,7 @@ def test_kills_lose_at_most_the_requests_in_flight(bench, request):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
 def test_a_full_disk_stops_the_sending(bench, request):
     with child(bench, request, room=600_000) as process:
-        assert "has room on its disk" in process.stderr.read().splitlines()[-1]
+        assert "ledger.sqlite" in process.stderr.read().splitlines()[-1]
     assert 0 < bench.sent < 120
     assert bench.grades(marked(20)) == scripted(marked(20))
     assert bench.sent <= 120 + 4

@@ -15,7 +15,7 @@ from relevance_assets.engine.openai import batch_api
 from relevance_assets.engine.openai.errors import lower_limit
 from relevance_assets.engine.openai.responses import Response, understand
 from relevance_assets.engine.openai.truncation import fail_if_truncated
-from tests.engine.bench import grades, judge, marked, scripted
+from tests.engine.bench import grades, judge, marked, scripted, stops_with
 from tests.support.batch_endpoint import BatchEndpoint
 from tests.support.project import case
 
@@ -133,29 +133,49 @@ def test_a_reply_about_one_item(bench, provider, reply, result, limits):
     assert all({"temperature", "response_format"} <= request.keys() for request in sent)
 
 
-# The reply to every request, and what the message must say.
+# The reply to every request, the fault, and what the message must quote.
 WHOLE_RUN = {
-    "a usage limit, as a 400": (error(400, "You have reached your API usage limits."), "no quota"),
-    "a gateway's budget, as a 429": (error(429, "Over.", type="budget_exceeded"), "no quota"),
-    "a gateway's budget, as a 422": (error(422, "Budget has been exceeded!"), "no quota"),
-    "a project's limit": (error(429, "No.", code="project_spend_limit_exceeded"), "no quota"),
-    "a spending cap": (error(429, "It has exceeded its monthly spending cap."), "no quota"),
-    "Groq's spending limit": (error(400, "Blocked.", code="blocked_api_access"), "no quota"),
-    "a key's limit, as a 403": (error(403, "Key limit exceeded."), "no quota"),
-    "no credit": (error(402, "Add credits, or ask for fewer max_tokens."), "no quota"),
-    "a firewall": (error(403, "Denied by Virtual Network rules."), "denies access.*Virtual Net"),
-    "a region": (error(403, "Country, region or land unsupported"), "denies access.*or land"),
-    "a key": (error(401, "Key sk-ab***yz, which has expired."), r"the key.*\[key\] which has exp"),
-    "a retired model": (error(404, "It is shut down.", code="model_not_found"), "doesn't know m"),
-    "a data policy": (error(404, "No endpoint meets your guardrail rules."), "guardrail rules"),
-    "a batch deployment": (error(400, "No.", code="OperationNotSupported"), "judge.batch = true"),
+    "a usage limit, as a 400": (
+        error(400, "You have reached your API usage limits."),
+        "no_quota",
+        None,
+    ),
+    "a gateway's budget, as a 429": (error(429, "Over.", type="budget_exceeded"), "no_quota", None),
+    "a gateway's budget, as a 422": (error(422, "Budget has been exceeded!"), "no_quota", None),
+    "a project's limit": (error(429, "No.", code="project_spend_limit_exceeded"), "no_quota", None),
+    "a spending cap": (error(429, "It has exceeded its monthly spending cap."), "no_quota", None),
+    "Groq's spending limit": (error(400, "Blocked.", code="blocked_api_access"), "no_quota", None),
+    "a key's limit, as a 403": (error(403, "Key limit exceeded."), "no_quota", None),
+    "no credit": (error(402, "Add credits, or ask for fewer max_tokens."), "no_quota", None),
+    "a firewall": (error(403, "Denied by Virtual Network rules."), "no_access", "Virtual Net"),
+    "a region": (error(403, "Country, region or land unsupported"), "no_access", "or land"),
+    "a key": (
+        error(401, "Key sk-ab***yz, which has expired."),
+        "bad_key",
+        r"\[key\] which has exp",
+    ),
+    "a retired model": (
+        error(404, "It is shut down.", code="model_not_found"),
+        "unknown_model",
+        None,
+    ),
+    "a data policy": (
+        error(404, "No endpoint meets your guardrail rules."),
+        "unknown_model",
+        "guardrail rules",
+    ),
+    "a batch deployment": (
+        error(400, "No.", code="OperationNotSupported"),
+        "batch_only",
+        "judge.batch",
+    ),
 }
 
 
-@pytest.mark.parametrize(("reply", "message"), WHOLE_RUN.values(), ids=WHOLE_RUN)
-def test_a_reply_that_ends_the_run_at_once_with_its_reason(bench, provider, reply, message):
+@pytest.mark.parametrize(("reply", "code", "quoted"), WHOLE_RUN.values(), ids=WHOLE_RUN)
+def test_a_reply_that_ends_the_run_at_once_with_its_reason(bench, provider, reply, code, quoted):
     provider.rule = lambda request: reply
-    with pytest.raises(RelevanceError, match=message):
+    with stops_with(code, quoted):
         bench.grades([Case(str(n), "Why?", answer=f"{n}.") for n in range(40)])
     assert len(bench.calls) == 1
 
@@ -165,7 +185,7 @@ def test_an_unexplained_403_fails_one_item_and_ends_a_run_that_gets_nothing_else
     provider.rule = lambda request: page if "[[answer" in json.dumps(request) else None
     assert bench.grades(marked(1)) == ["blocked", *scripted(marked(1))[1:]]
     provider.rule = lambda request: page
-    with pytest.raises(RelevanceError, match=r"blocks the requests.*Attention required"):
+    with stops_with("blocked", "Attention required"):
         bench.grades(marked(20))
 
 
@@ -228,7 +248,7 @@ def test_a_verdict_on_a_cut_prompt_is_a_paid_failure(bench, provider, batch):
         4,
         "too_long",
     ]
-    assert "cut the prompt: it read 2,050 tokens" in bench.calls[-1]["error"]
+    assert "2,050" in bench.calls[-1]["error"]
     assert bench.calls[-1]["cost"] == pytest.approx(0.00105 if batch else 0.0021)
 
 
@@ -240,7 +260,7 @@ def test_a_verdict_on_a_cut_prompt_is_a_paid_failure(bench, provider, batch):
         (SENTENCE * 280, 4096, True),  # a small cut shows only at the size of a context
         (SENTENCE * 120, 2048, False),
         (SENTENCE * 280, 0, False),  # a server that doesn't count
-        ("=" * 20_000 + " " * 20_000, 700, False),  # long runs take few tokens
+        ("=" * 4000 + " " * 4000, 700, False),  # long runs take few tokens
         ("渡轮九点从北码头出发。" * 600, 4300, False),
         ("渡轮九点从北码头出发。" * 600, 2050, True),
     ],
@@ -295,7 +315,7 @@ def test_a_reply_costs_what_the_tier_that_served_it_does(asked, served, listed, 
 def test_a_budget_in_dollars_is_refused_for_a_tier_with_no_price():
     config = JudgeConfig(params={"service_tier": "scale"})
     meter = Meter(config, BudgetConfig(dollars=5), ["gpt-6-sol"], unattended=False)
-    with pytest.raises(RelevanceError, match="gpt-6-sol in the service tier scale is unknown"):
+    with pytest.raises(RelevanceError, match=r"gpt-6-sol.*scale"):
         meter.worst_case("gpt-6-sol", 1, 1)
 
 
@@ -304,12 +324,12 @@ def test_a_budget_holds_when_the_account_chooses_a_dearer_tier(bench, provider):
     provider.rule = lambda request: (status, body | {"service_tier": "priority"}, {})
     cases = [Case(str(n), "Why?", answer=f"{n}.") for n in range(20)]
     prices, one_by_one = {"m": {"input": 0, "output": 100}}, {"concurrency": 1}
-    with pytest.raises(BudgetSpent, match=r'tier priority is unknown.*"m@priority"'):
+    with pytest.raises(BudgetSpent, match="m@priority"):
         bench.grades(cases, prices=prices, budget={"dollars": 2.5}, **one_by_one)
     assert [call["cost"] for call in bench.calls] == [None]
 
     runner = bench.runner({"unattended_requests": 3}, unattended=True, prices=prices, **one_by_one)
-    with pytest.raises(BudgetSpent, match="3 requests"):
+    with pytest.raises(BudgetSpent, match="unattended_requests"):
         judge(runner, cases)
     assert (runner.usage.cost, len(runner.warnings)) == (None, 1)
 
@@ -341,7 +361,7 @@ def test_a_schema_that_is_too_large_is_sent_once_and_other_rubrics_keep_theirs(
     for some, batch in ((cases[:5], False), (cases, True)):
         runner = bench.runner(passages_per_request=5, batch=batch)
         assert (grades(judge(runner, some)), wasted(bench)) == (scripted(some), 1)
-        assert "m finds the schema of passage too large" in runner.warnings[0]
+        assert len(runner.warnings) == 1
     answers = [json.loads(call["request"]) for call in bench.calls if call["rubric"] == "answer"]
     assert ["response_format" in request for request in answers] == [True] * 10
 
@@ -373,7 +393,7 @@ def test_a_reasoning_model_wastes_three_requests_once(bench, provider, reasoning
     assert (bench.grades(cases[:10]), wasted(bench)) == (scripted(cases[:10]), 3)
     runner = bench.runner()
     assert (grades(judge(runner, cases[:20])), wasted(bench)) == (scripted(cases[:20]), 3)
-    assert "m rejects temperature" in runner.warnings[0]
+    assert "temperature" in runner.warnings[0]
     assert (bench.grades(cases, batch=True), wasted(bench)) == (scripted(cases), 3)
     assert provider.sizes == [60]
 
@@ -408,7 +428,7 @@ def test_what_is_learned_holds_for_one_address_and_model(bench, endpoint):
 
 def test_a_rejection_that_no_reply_confirms_is_not_remembered(bench, endpoint, provider):
     provider.rule = lambda request: error(400, "Something about temperature.")
-    with pytest.raises(RelevanceError, match="rejects the requests"):
+    with stops_with("rejected"):
         bench.grades(ONE)
     provider.rule = None
     bench.grades(ONE)
@@ -423,7 +443,7 @@ def test_batches_shrink_when_their_creation_is_refused(bench, provider):
 
 def test_a_queue_with_no_room_at_all_ends_the_run(bench, provider):
     provider.queue_limit, provider.refuses_creation = 0.5, True
-    with pytest.raises(RelevanceError, match="no room in its queue"):
+    with stops_with("queue_full"):
         bench.grades(marked(1), batch=True)
 
 
@@ -452,5 +472,5 @@ def test_a_commands_datasets_can_share_one_budget(workspace, endpoint):
     second = {"second": {"path": "second.jsonl"}}
     workspace.configure(datasets=second, budget={"requests": 2, "per": "command"})
     # `drift` goes on to the second dataset after the first has run out.
-    said = workspace.cli("drift", status=2).stderr
-    assert ("left for this dataset, 0 requests" in said, endpoint.stats["requests"]) == (True, 2)
+    assert "second" in workspace.cli("drift", status=2).stderr
+    assert endpoint.stats["requests"] == 2

@@ -70,7 +70,7 @@ def test_an_answers_flags_and_parts_are_kept():
 @pytest.mark.parametrize(("score", "grade"), [(0, 1), (0.3, 2), (0.5, 3), ('"0.8"', 4), (1.0, 5)])
 def test_a_score_from_0_to_1_is_read_where_the_prompt_declares_it(score, grade):
     assert parse(FOUR.replace("4", str(score)), "answer", fractions=True)[0].score == grade
-    with pytest.raises(Fault, match="from 0 to 1"):
+    with pytest.raises(Fault, match="invalid_reply"):
         parse(FOUR, "answer", fractions=True)
 
 
@@ -108,7 +108,7 @@ def test_passages_are_matched_by_id():
 
 @pytest.mark.parametrize("ids", [(1,), (1, 1), (1, 3), (1, 2, 2), (1, 2, 3)])
 def test_missing_extra_or_repeated_ids_are_invalid(ids):
-    with pytest.raises(Fault, match="exactly these ids"):
+    with pytest.raises(Fault, match=r"invalid_reply.*p1, p2"):
         parse(passages(*ids), "passage", 2)
 
 

@@ -1,4 +1,4 @@
-"""A pass/fail rubric that exists only here, through the real commands, graph and suites."""
+"""A pass/fail rubric that exists only here, through the real commands and the Python API."""
 
 import dagster as dg
 import pytest
@@ -38,7 +38,7 @@ def brief(workspace):
     return workspace
 
 
-def test_it_is_estimated_budgeted_validated_and_never_paid_for_twice(brief, endpoint):
+def test_it_is_estimated_budgeted_and_never_paid_for_twice(brief, endpoint):
     assert brief.cli("run", "--dry-run", "--json")["requests"] == 40
     brief.configure(budget={"requests": 25})
     brief.cli("run", status=3)
@@ -62,9 +62,8 @@ def test_a_worse_release_is_blamed_on_the_system_and_stopped(brief):
     found = brief.cli("gate", "--json", status=1)
     assert found["drift"]["metrics"]["brief"]["system_effect"] == pytest.approx(-0.65)
     assert found["cause"] == "system"
-    assert {"name": "brief regression", "outcome": "fail"}.items() <= next(
-        one for one in found["conditions"] if one["outcome"] != "pass"
-    ).items()
+    (stopped,) = (one for one in found["conditions"] if one["outcome"] != "pass")
+    assert ("brief" in stopped["name"], stopped["outcome"]) == (True, "fail")
 
 
 def test_the_canary_finds_its_changed_judge(brief, endpoint):
@@ -104,7 +103,7 @@ def test_an_edit_starts_one_run_that_pays_for_it_alone(brief, endpoint):
         context = dg.build_sensor_context(instance=instance, definitions=defs)
         ticks = [defs.resolve_sensor_def("support_changes")(context) for _ in range(3)]
     (request,) = (tick for tick in ticks if isinstance(tick, dg.RunRequest))
-    assert request.tags["relevance/reason"] == "Changed: the brief prompt."
+    assert "brief" in request.tags["relevance/reason"]
     endpoint.script()
     brief.evaluate()
     assert (endpoint.stats["requests"], endpoint.stats["brief_requests"]) == (2, 2)
@@ -146,31 +145,40 @@ def test_it_can_be_judged_in_a_batch(brief):
 
 
 def test_python_grades_a_case_or_many_by_it(brief):
+    """`evaluate` takes it through Dagster and the suites."""
     (score,) = relevance_assets.judge_case(cases([0])[0], "brief", project=brief.root)
     assert (score.level, score.value) == ("fail", 0)
     result = relevance_assets.evaluate(cases([0], 4), rubrics=["brief"], project=brief.root)
     assert (result.means, len(result.all_scores)) == ({"brief": 0.75}, 4)
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"support": {"rubrics": ["breif"]}}, "Did you mean brief"),
-        ({"rubrics": {"brief": {"file": "gone.md"}}}, "gone.md can't be read"),
-        ({"rubrics": {"recall": {"file": "brief.md"}}}, "recall is built in"),
-        ({"judge": {"model": "embedded"}}, "can't grade the rubric brief"),
-        ({"gate": {"min": {"brevity": 0.5}}}, "brevity is not a metric"),
-        ({"support": {"rubrics": ["recall"]}}, "no case has gold_answer and passages"),
-    ],
-)
-def test_a_mistake_is_named_before_anything_is_sent(brief, endpoint, change, message):
+# What is changed, the name that the error must give, and its words.
+MISTAKES = [
+    ({"support": {"rubrics": ["breif"]}}, "breif", "Did you mean brief"),
+    ({"rubrics": {"brief": {"file": "gone.md"}}}, "gone.md", "gone.md can't be read"),
+    ({"rubrics": {"recall": {"file": "brief.md"}}}, "rubrics.recall", "recall is built in"),
+    ({"judge": {"model": "embedded"}}, "rubrics.brief", "can't grade the rubric brief"),
+    ({"gate": {"min": {"brevity": 0.5}}}, "brevity", "brevity is not a metric"),
+    ({"support": {"rubrics": ["recall"]}}, "gold_answer", "no case has gold_answer and passages"),
+]
+
+
+@pytest.mark.parametrize(("change", "name"), [one[:2] for one in MISTAKES])
+def test_a_mistake_is_named_before_anything_is_sent(brief, endpoint, change, name):
     brief.configure(**change)
-    assert message in brief.cli("run", "--json", status=2)["error"]
+    assert name in brief.cli("run", "--json", status=2)["error"]
     assert not endpoint.stats
+
+
+@pytest.mark.wording
+@pytest.mark.parametrize(("change", "words"), [one[::2] for one in MISTAKES])
+def test_a_mistake_is_explained(brief, change, words):
+    brief.configure(**change)
+    assert words in brief.cli("run", "--json", status=2)["error"]
 
 
 def test_a_label_off_its_scale_names_the_file_case_and_field(brief, endpoint):
     brief.write(cases(count=2, labels={"brief": "yes"}))
     error = brief.cli("run", "--json", status=2)["error"]
-    assert "golden.jsonl, case q0, labels.brief: 'yes' is not a level" in error
+    assert all(name in error for name in ("golden.jsonl", "q0", "labels.brief", "'yes'"))
     assert not endpoint.stats
