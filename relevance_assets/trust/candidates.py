@@ -12,12 +12,10 @@ from pydantic import JsonValue
 from tomlkit.exceptions import TOMLKitError
 
 from relevance_assets import config
-from relevance_assets.config.judge import JudgeConfig
-from relevance_assets.config.rubrics import RubricConfig
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.files import replacing
 from relevance_assets.domain.versions import RubricVersion
-from relevance_assets.engine.version import resolve
+from relevance_assets.engine.version import judge_version
 from relevance_assets.project.folder import Project
 from relevance_assets.rubrics import Rubric
 from relevance_assets.rubrics.files import read_rubric
@@ -52,30 +50,19 @@ class Candidate:
         found: dict[str, Keys] = {rubric.name: {} for rubric in chosen}
         for name, keys in found.items():
             if self.model:
-                keys[model_key(project, name)] = self.model
+                keys[project.config.key_of(name, "model")] = self.model
         for path in self.prompts:
             rubric, key = _prompt_key(project, path, chosen)
             if key in found[rubric.name]:
                 raise RelevanceError(f"{path} is a second {rubric.name} prompt. Try one at a time.")
             found[rubric.name][key] = project.portable(path.resolve())
         if self.examples:
-            takers = [one.name for one in chosen if one.editable and one.editable.examples]
+            takers = [one.name for one in chosen if one.examples]
             if not takers:
                 raise RelevanceError("--examples is only for the rubric passage.")
             portable = project.portable(self.examples.resolve())
-            found[takers[0]]["judge", f"{takers[0]}_examples"] = portable
+            found[takers[0]][project.config.key_of(takers[0], "examples")] = portable
         return {name: keys for name, keys in found.items() if keys or not self.names_a_judge}
-
-
-def settings(project: Project, rubric: str) -> RubricConfig:
-    return project.config.rubrics.get(rubric, RubricConfig())
-
-
-def model_key(project: Project, rubric: str) -> Key:
-    """The two oldest rubrics have keys under [judge], but one under [rubrics] stands above them."""
-    if f"{rubric}_model" in JudgeConfig.model_fields and not settings(project, rubric).model:
-        return "judge", f"{rubric}_model"
-    return "rubrics", rubric, "model"
 
 
 def _prompt_key(project: Project, path: Path, rubrics: Sequence[Rubric]) -> tuple[Rubric, Key]:
@@ -83,7 +70,7 @@ def _prompt_key(project: Project, path: Path, rubrics: Sequence[Rubric]) -> tupl
     text = path.read_bytes().decode("utf-8-sig", errors="replace")
     if text.lstrip().startswith("+++"):
         given = read_rubric("candidate", path)
-        own = [rubric for rubric in rubrics if settings(project, rubric.name).file]
+        own = [rubric for rubric in rubrics if project.config.rubric(rubric.name).file]
         own = own if len(own) == 1 else [rubric for rubric in own if rubric.title == given.title]
         if len(own) != 1:
             raise RelevanceError(
@@ -96,15 +83,15 @@ def _prompt_key(project: Project, path: Path, rubrics: Sequence[Rubric]) -> tupl
                 "or add it as a new rubric."
             )
         return own[0], ("rubrics", own[0].name, "file")
-    editable = [rubric for rubric in rubrics if rubric.editable]
-    if not editable:
+    takers = [rubric for rubric in rubrics if rubric.takes_prompt]
+    if not takers:
         raise RelevanceError(
             f"{path} has no +++ header, so it is a prompt for answer or passage. A rubric of your "
             "own takes a whole rubric file, and the other built-in rubrics keep their prompts."
         )
-    listing = [rubric for rubric in editable if f"[{rubric.unit.placeholder}]" in text]
-    rubric = (listing or [one for one in editable if not one.unit.placeholder] or editable)[0]
-    return rubric, ("judge", f"{rubric.name}_prompt")
+    listing = [rubric for rubric in takers if f"[{rubric.unit.placeholder}]" in text]
+    rubric = (listing or [one for one in takers if not one.unit.placeholder] or takers)[0]
+    return rubric, project.config.key_of(rubric.name, "prompt")
 
 
 def edited(project: Project, keys: Keys) -> Project:
@@ -116,8 +103,7 @@ def edited(project: Project, keys: Keys) -> Project:
 
 
 def version_of(project: Project, rubric: str, *, weights: bool = True) -> RubricVersion:
-    chosen = {rubric: settings(project, rubric)}
-    return resolve(project.config.judge, project.root, chosen, weights=weights)[rubric]
+    return judge_version(project.config, project.root, [rubric], weights=weights)[rubric]
 
 
 def write(project: Project, keys: Keys) -> None:

@@ -11,7 +11,7 @@ from relevance_assets.rubrics import Item, Rubric, rubric_of
 from relevance_assets.rubrics.units import PASSAGE
 from relevance_assets.stats import mapping
 from relevance_assets.text.plain import count, listed
-from relevance_assets.trust.candidates import Keys, settings
+from relevance_assets.trust.candidates import Keys
 from relevance_assets.trust.contest import Graded, pairs_of
 
 MOST_FOR_CUTS = 1000  # passages that the embedded judge reads again for their scores
@@ -59,7 +59,8 @@ def fit_mapping(rubric: Rubric, graded: Sequence[Graded]) -> tuple[int, ...]:
 
 
 def without_mapping(project: Project, rubric: str) -> Keys:
-    present = settings(project, rubric).model_fields_set
+    own = project.config.rubrics.get(rubric)
+    present = own.model_fields_set if own else set()
     return {("rubrics", rubric, key): None for key in ("mapping", "fitted_to") if key in present}
 
 

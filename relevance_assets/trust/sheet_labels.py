@@ -226,7 +226,7 @@ def _given_at(version: Version) -> datetime:
 
 def _label(rubric: Rubric, row: _Row) -> Label | None:
     """A level's name, or a range of two."""
-    if rubric.editable:  # these rubrics take whatever a dataset's column of labels does
+    if rubric.field_label:  # these rubrics take whatever a dataset's column of labels does
         return values.label(row.cells["label"])
     scale, text = rubric.scale, row.text("label").removeprefix("'")
     if grade := scale.grade_of(text):
