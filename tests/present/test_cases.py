@@ -2,6 +2,9 @@ import pytest
 
 from relevance_assets.present.report import gather
 from relevance_assets.present.report.case_view import line_up
+from relevance_assets.present.report.cases import case_list
+from relevance_assets.warehouse.case_list import Selection
+from tests.support.labelled import with_labels
 from tests.support.project import case
 
 ERRORS = """+++
@@ -54,3 +57,23 @@ def test_a_rubric_is_shown_on_its_own_scale_and_a_renamed_case_is_not_new(worksp
     assert page.spreads[0].counts == [1, 0, 3]
     slices = [(one.value, one.means["errors"].value) for one in page.tags[0].slices]
     assert slices == [("de", 10), ("en", 0)]
+
+
+def test_the_list_filters_sorts_and_searches_by_any_rubric(workspace):
+    twins = case("twins", 4, 5, 5, query="Is the café’s pool open?")
+    twins["passages"][1]["text"] = twins["passages"][0]["text"]
+    cases = [with_labels(case("far", 5, 2, tags={"lang": "de"}), 4), twins, case("low", 1, 4)]
+    evaluation = workspace.up_to("case_metrics", cases)
+    with workspace.project.warehouse.open() as db:
+        every = case_list(db, evaluation, None)
+
+        def listed(**chosen):
+            every.counts(Selection(**chosen))
+            return [one.case_id for one in every.page(Selection(**chosen), 0, 9)]
+
+        assert listed() == listed(order="unknown") == ["low", "far", "twins"]
+        assert listed(order="worst:passage") == ["far", "low", "twins"]
+        assert listed(show="far") == listed(tag=("lang", "de")) == ["far"]
+        assert listed(show="duplicate") == listed(search="CAFE'S scripted pool pool") == ["twins"]
+        assert listed(show="fails:answer") == ["low"]
+        assert listed(show="unknown") == listed(search="pool low-0") == []

@@ -1,7 +1,8 @@
 """Labelled cases for the scripted endpoint."""
 
 from relevance_assets.rubrics.files import EXAMPLE
-from tests.support.project import case
+from relevance_assets.trust.calibration import trust
+from tests.support.project import NAMES, case
 
 
 def answers(grades, labels, **more):
@@ -29,3 +30,19 @@ def with_politeness(workspace, *others):
 def polite(name, mark, label, **more):
     found = {"id": name, "query": f"About {name}?", "answer": f"{name} [[polite {mark}]]"}
     return found | {"labels": {"polite": label}} | more
+
+
+def calibrated(workspace, cases, **options):
+    """Only the steps that calibration needs. Returns each rubric's report."""
+    if cases is not None:
+        workspace.write(cases)
+    graded = NAMES[: NAMES.index("validated_scores") + 1]
+    evaluation = workspace.steps(*graded, "calibration_reports", **options)
+    with workspace.project.warehouse.open() as db:
+        return trust(db, evaluation)
+
+
+def stored(workspace, query, **values):
+    """From the warehouse itself, so it need not have been published."""
+    with workspace.project.warehouse.open() as db:
+        return db.execute(query, **values).fetchall()

@@ -6,6 +6,10 @@ from contextlib import contextmanager
 
 from fastapi.testclient import TestClient
 
+from relevance_assets.trust.review_sheets import export
+from relevance_assets.trust.sheet_labels import take_in
+from relevance_assets.warehouse import evaluations
+from relevance_assets.warehouse.review_queue import Asker
 from relevance_assets.web.app.access import Site
 from relevance_assets.web.app.routes import application
 
@@ -45,13 +49,39 @@ def exported(workspace, *options):
     path = workspace.root / "queue.csv"
     path.unlink(missing_ok=True)
     workspace.cli("review", "--export", path, *options)
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+    return _read(path)
 
 
 def imported(workspace, rows, *options, status=0):
-    with (workspace.root / "filled.csv").open("w", newline="", encoding="utf-8") as file:
+    path = filled_in(workspace, rows)
+    return workspace.cli("review", "--import", path, "--json", *options, status=status)
+
+
+def sheet(workspace, reviewer="", **wanted):
+    """As `exported`, from the queue as it is stored, without the command's new calibration."""
+    path = workspace.root / f"{uuid.uuid4().hex}.csv"
+    export(workspace.project, latest(workspace), Asker(reviewer, **wanted), path)
+    return _read(path)
+
+
+def taken_in(workspace, rows, reviewer="ann"):
+    """As `imported`, without the command's new calibration."""
+    return take_in(workspace.project, filled_in(workspace, rows), reviewer)
+
+
+def latest(workspace):
+    with workspace.project.warehouse.open() as db:
+        return evaluations.everything(db)[0]
+
+
+def filled_in(workspace, rows, name="filled.csv"):
+    with (workspace.root / name).open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, rows[0], delimiter=";")
         writer.writeheader()
         writer.writerows(rows)
-    return workspace.cli("review", "--import", file.name, "--json", *options, status=status)
+    return workspace.root / name
+
+
+def _read(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))

@@ -31,16 +31,22 @@ def test_a_mapping_is_written_into_any_layout_and_changes_the_judge_but_no_reque
     assert mapped.mapping == (1, 2, 2, 4, 5)
     assert mapped.raw_id == plain.id != mapped.id
     assert mapped.configured_id != plain.configured_id
-    assert list(mapped.changes(plain)) == ["the mapping of the passage grades"]
+    assert len(list(mapped.changes(plain))) == 1
+
+
+BAD_MAPPINGS = {
+    "{ 3 = 7 }": "7 is not a level",
+    "{ 5 = 3 }": "5 would count for less than 4",
+    "{ 1 = 2 }": "misleading passage",
+    "{ 2 = 1 }": "misleading passage",
+}
 
 
 @pytest.mark.parametrize(
     ("mapping", "problem"),
     [
-        ("{ 3 = 7 }", "7 is not a level"),
-        ("{ 5 = 3 }", "5 would count for less than 4"),
-        ("{ 1 = 2 }", "misleading passage"),
-        ("{ 2 = 1 }", "misleading passage"),
+        *((mapping, "passage") for mapping in BAD_MAPPINGS),
+        *(pytest.param(*one, marks=pytest.mark.wording) for one in BAD_MAPPINGS.items()),
     ],
 )
 def test_a_bad_mapping_is_refused(tmp_path, mapping, problem):
@@ -49,16 +55,33 @@ def test_a_bad_mapping_is_refused(tmp_path, mapping, problem):
         version_of(project, "passage", weights=False)
 
 
-def test_a_candidate_cannot_win_by_abstaining_on_the_faults():
+def compared(rubric, labels, before, after):
     def graded(grades):
-        labels = [1, 3] * 20 + [1] * 5
         return [
             Graded(str(n), Label(label, label), grade)
             for n, (label, grade) in enumerate(zip(labels, grades, strict=True))
         ]
 
-    current = graded([1, 3] * 20 + [3] * 5)
-    assert compare(BUILT_IN["faithfulness"], current, graded([1, 3] * 20 + [1] * 5)).accepted
-    evasive = compare(BUILT_IN["faithfulness"], current, graded([1, 3] * 20 + [None] * 5))
-    assert not evasive.accepted
-    assert "no grade to 5 more sentences" in evasive.reason
+    return compare(BUILT_IN[rubric], graded(before), graded(after))
+
+
+RIGHT, WRONG, FAULTS = [2, 5] * 10, [5, 2] * 10, [1, 3] * 20
+REFUSED = [
+    ("answer", RIGHT, RIGHT, WRONG, "agrees with people less"),
+    ("answer", RIGHT, RIGHT, [4] * 20, "every holdout answer the grade 4"),
+    # A gain that may be chance: it mends three grades, and spoils two.
+    ("answer", RIGHT, WRONG[:3] + RIGHT[3:], RIGHT[:18] + WRONG[18:], "too few labels to rule out"),
+    ("faithfulness", FAULTS + [1] * 5, FAULTS + [3] * 5, FAULTS + [None] * 5, "no grade to 5 more"),
+]
+
+
+@pytest.mark.parametrize(("rubric", "labels", "before", "after", "reason"), REFUSED)
+def test_a_candidate_must_be_shown_to_be_no_worse(rubric, labels, before, after, reason):
+    assert compared(rubric, labels, before, labels).accepted
+    assert not compared(rubric, labels, before, after).accepted
+
+
+@pytest.mark.wording
+@pytest.mark.parametrize(("rubric", "labels", "before", "after", "reason"), REFUSED)
+def test_a_refusal_says_why(rubric, labels, before, after, reason):
+    assert reason in compared(rubric, labels, before, after).reason

@@ -73,10 +73,16 @@ def test_a_link_is_stored_as_a_hash_and_ends_when_revoked_or_replaced(workspace)
     second, secret = joined(workspace, "ann", "--see-grades")
     assert secret not in (workspace.project.state / "invitations.json").read_text()
     assert (first.get(REPORT).status_code, second.get(REPORT).status_code) == (401, 200)
-    assert "ann: every page" in workspace.cli("serve", "--invited").stdout
+    assert "ann" in workspace.cli("serve", "--invited").stdout
     workspace.cli("serve", "--revoke", "Ann")
     assert second.get(REPORT).status_code == 401
-    assert "no invitation" in workspace.cli("serve", "--revoke", "Ann", status=2).stderr
+    assert "Ann" in workspace.cli("serve", "--revoke", "Ann", status=2).stderr
+
+
+@pytest.mark.wording
+def test_the_list_of_invitations_says_what_each_opens(workspace):
+    workspace.cli("serve", "--invite", "ann", "--see-grades")
+    assert "ann: every page" in workspace.cli("serve", "--invited").stdout
 
 
 def test_the_app_passes_over_a_port_in_use_and_is_not_started_twice(workspace):
