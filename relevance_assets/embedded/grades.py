@@ -1,4 +1,4 @@
-"""The levels of faithfulness, correctness and recall, from what was found of each sentence."""
+"""The levels of faithfulness, correctness and recall, from each sentence's support."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

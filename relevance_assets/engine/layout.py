@@ -57,10 +57,10 @@ def sample_fields(prompt: str, telling: str) -> set[str]:
 def schema_fields(schema: object) -> Iterator[str]:
     if isinstance(schema, dict):
         yield from schema.get("properties", ())
-    for part in (
-        schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ()
-    ):
-        yield from schema_fields(part)
+        schema = list(schema.values())
+    if isinstance(schema, list):
+        for part in schema:
+            yield from schema_fields(part)
 
 
 def opened(schema: Json, prompt: str) -> Json:

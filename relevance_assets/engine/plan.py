@@ -49,19 +49,24 @@ class Plan:
     def refresh(self) -> None:
         """Counts the items and slots, and what the ledger lacks of them."""
         self.items = self.slots = self.missing = 0
-        whole, times = Counter[bool](), list[float]()
+        incomplete = complete = 0  # of the items that take a request
+        times: list[float] = []
         for batch in batched(self._slots):
             held = self._ledger.judged_at(_keys(batch), self.epoch)
-            times += (min(held.values()), max(held.values())) if held else ()
+            if held:
+                times += min(held.values()), max(held.values())
             for slots in (slots for case in batch for slots in case):
                 lacking = sum(slot not in held and slot not in self._failures for slot in slots)
                 self.items += 1
                 self.slots += len(slots)
                 self.missing += lacking
-                whole[not lacking] += bool(slots)
+                if lacking:
+                    incomplete += 1
+                elif slots:
+                    complete += 1
         dates = [datetime.fromtimestamp(time, UTC) for time in times]
         oldest, newest = min(dates, default=None), max(dates, default=None)
-        self.cache = CacheStats(whole[False], whole[True], oldest, newest)
+        self.cache = CacheStats(incomplete, complete, oldest, newest)
 
     def keys(self, *, answered: bool) -> Iterator[str]:
         """Of the requests that have all of their verdicts, or of the others. A key may repeat."""
@@ -103,7 +108,8 @@ class Plan:
 
     def _outcome(self, item: Item, parts: list[Judgment], now: datetime) -> Judgment:
         """A rule comes before the judge, but where they agree, the judge's reason is kept."""
-        ruled, best = self._by_rule(item), self._mapped(self._best(parts)) if parts else None
+        ruled = self._by_rule(item)
+        best = self._mapped(self._best(parts)) if parts else None
         if best and (ruled is None or (best.verdict and best.verdict.score == ruled.score)):
             return best
         return Judgment(ruled, best.judged_at if best else now)

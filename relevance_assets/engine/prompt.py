@@ -53,7 +53,8 @@ class Prompt:
         }
         self.system = self._placeholder.sub(lambda found: self._fixed[found[1]], system)
         note = self.rubric.high_risk_note if version.risk_level == "high" else None
-        self.system += f"\n{note}" if note else ""
+        if note:
+            self.system += f"\n{note}"
         self._asks_uncertainty = note is not None
         # A model may follow a prompt's own sample reply to the letter, and no schema at all.
         self.strict = not (

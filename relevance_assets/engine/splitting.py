@@ -20,8 +20,10 @@ def requests(
     """Without their keys."""
     texts = [passage.text for passage in case.passages or () if "passages" in rubric.shows]
     answer = case.answer if "answer" in rubric.shows else None
-    if answer:  # where its sentences are graded, they are found by their places
-        answer = (reasoning_blanked if rubric.unit.field == "answer" else without_reasoning)(answer)
+    if answer and rubric.unit.field == "answer":
+        answer = reasoning_blanked(answer)  # its sentences are found by their places
+    elif answer:
+        answer = without_reasoning(answer)
     whole = Request(
         "",
         rubric.name,

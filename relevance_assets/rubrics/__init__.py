@@ -1,6 +1,7 @@
 """Rubrics: what a judge is asked. The built-in ones and a user's own have one interface.
 
-No code outside `builtin/` tells rubrics apart by name. A project holds a plain dict of them.
+What sets one rubric apart from another belongs in its data. Code outside `builtin/` names a rubric
+only where a public name is about that one, as `judge_answer` and `[answers]` are.
 """
 
 from dataclasses import replace

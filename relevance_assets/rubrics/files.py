@@ -128,7 +128,9 @@ def _scale(path: Path, given: object) -> Scale:
 
 def _shown(path: Path, prompt: str, unit: Unit) -> frozenset[str]:
     """The case's fields that the judge will see."""
-    unused = {"SENTENCES"} - {unit.placeholder} | ({"CONTEXT"} if unit is PASSAGE else set())
+    unused = set() if unit.is_sentence else {"SENTENCES"}
+    if unit is PASSAGE:
+        unused.add("CONTEXT")
     known = (*placeholders.OF_RUBRIC_FILES, "EXAMPLES")
     allowed = [name for name in placeholders.OF_RUBRIC_FILES if name not in unused]
     placeholders.check(prompt, allowed, known, path, f"a rubric of the unit {unit.name}")

@@ -10,7 +10,7 @@ import pytest
 from relevance_assets.domain.cases import Case, Passage
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.engine.journal import Journal
-from relevance_assets.engine.openai.responses import understand
+from relevance_assets.engine.openai.responses import Fault, understand
 from tests.engine.bench import grades, judge, marked, scripted, stops_with
 from tests.support.scripted_endpoint import HTTP_FAULTS, OTHER_FAULTS, TEXT_FAULTS
 
@@ -35,7 +35,9 @@ def test_an_invalid_reply_is_retried_with_its_fault_and_never_reused(bench):
     assert bench.grades(cases) == ["invalid_reply"] * 6
     sent = [json.loads(call["request"]) for call in bench.calls if call["rubric"] == "answer"]
     assert [body["temperature"] for body in sent] == [0.1, 0, 0]
-    assert "score must be an integer from 1 to 5, not 7" in sent[1]["messages"][-1]["content"]
+    first = next(call for call in bench.calls if call["rubric"] == "answer")
+    wrong = Fault.of(first["error"]).detail
+    assert "7" in wrong and wrong in sent[1]["messages"][-1]["content"]
     assert [call["error"][:13] for call in bench.calls] == ["invalid_reply"] * 13
     bench.endpoint.script(faults={})
     assert bench.grades(cases) == scripted(cases)

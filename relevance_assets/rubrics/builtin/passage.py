@@ -106,13 +106,14 @@ class PassageReply:
             uncertain = optional_flag(entry, "uncertain")
             if uncertain is None and expected.uncertainty:
                 raise InvalidReply("uncertain must be true or false")
+            twin_offset = sent.index(twin) - place if twin in sent else 0
             verdict = Verdict(
                 grade,
                 required_text(entry, "rationale"),
                 is_distractor=grade == 1,
                 uncertain=uncertain,
                 judge_is_distractor=optional_flag(entry, "is_distractor"),
-                twin_offset=sent.index(twin) - place or None if twin in sent else None,
+                twin_offset=twin_offset or None,
             )
             verdicts.append(verdict)
         return verdicts
