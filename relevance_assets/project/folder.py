@@ -1,7 +1,7 @@
 """A project: a folder with its config and its state, and the datasets that a command may mean."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -87,10 +87,6 @@ class Project:
         )
         check_choice(changed, names, "rubrics")
         return replace(self, config=changed)
-
-    def with_judge(self, model: str | None, prompts: Mapping[str, str | None]) -> "Project":
-        """The project as if its config named this model, and these prompts by rubric."""
-        return replace(self, config=self.config.with_judge(model, prompts))
 
     def with_dataset(self, name: str, path: Path) -> "Project":
         """The project as if its config named one more dataset."""

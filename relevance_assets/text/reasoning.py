@@ -26,7 +26,8 @@ def reasoning_blanked(answer: str) -> str:
 def _replaced(answer: str, *, keep_length: bool) -> str:
     parts, last_end = [], 0
     for start, end in _blocks(answer):
-        parts += [answer[last_end:start], "\n", " " * (end - start - 2) * keep_length, "\n"]
+        blank = " " * (end - start - 2) if keep_length else ""
+        parts += [answer[last_end:start], "\n", blank, "\n"]
         last_end = end
     return "".join([*parts, answer[last_end:]])
 
