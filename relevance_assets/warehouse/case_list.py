@@ -43,8 +43,10 @@ _RUBRICS = """SELECT unnest($rubrics::STRUCT(
 # One row for each case and rubric. As in drift, a mean over part of a case's items is not paired.
 _BY_RUBRIC = f"""CREATE OR REPLACE TEMP TABLE by_rubric AS
     WITH rubrics AS ({_RUBRICS}),
-    own AS NOT MATERIALIZED (FROM internal.case_metrics WHERE evaluation_id = $id AND {_WANTED}),
-    base AS (FROM internal.case_metrics WHERE evaluation_id = $baseline AND {_WANTED}),
+    measured AS NOT MATERIALIZED (
+        FROM internal.case_metrics WHERE metric IN $metrics::VARCHAR[] AND {_WANTED}),
+    own AS MATERIALIZED (FROM measured WHERE evaluation_id = $id),
+    base AS (FROM measured WHERE evaluation_id = $baseline),
     regraded AS (
         SELECT case_id, rubric, avg(value) AS value, bool_or(status = 'failed') AS partial
         FROM internal.scores JOIN internal.judgments USING (judgment_id)
@@ -229,6 +231,7 @@ class CaseList:
             rescored=earlier.snapshot_id if earlier and earlier.rescored else None,
             low_coverage=evaluation.coverage < MIN_COVERAGE,
             rubrics=rubrics,
+            metrics=[one[key] for one in rubrics for key in ("mean_metric", "pass_metric")],
             only=self.only,
         )
         self.db.execute(_LISTED, rubrics=rubrics, **self._own)
