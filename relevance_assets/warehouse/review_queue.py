@@ -24,7 +24,8 @@ _DRAWS = f"(SELECT case_id, {DRAW} AS draw FROM internal.cases WHERE snapshot_id
 _HAS_THRESHOLD = "list_contains($thresholded::VARCHAR[], rubric)"
 _AMBIGUOUS = f"normalized_score BETWEEN {AMBIGUOUS[0]} AND {AMBIGUOUS[1]}"
 _BELOW = f"{_HAS_THRESHOLD} AND score < $threshold AND NOT ($high_risk AND {_AMBIGUOUS})"
-# One entry for each `Reason`, null where it does not hold.
+# One entry for each `Reason`, null where it does not hold. `low` and `high` are the label that the
+# evaluation's own file gave. The audit doesn't ask for that again, though it moved to a later text.
 _REASONS = f"""[
     if(($high_risk OR $review_ambiguous) AND {_HAS_THRESHOLD} AND {_AMBIGUOUS}, 'ambiguous', NULL),
     if($review_below AND {_BELOW}, 'below_threshold', NULL),
@@ -33,8 +34,8 @@ _REASONS = f"""[
     if(text_key IN (SELECT unnest($evidence::VARCHAR[])), 'gold_evidence', NULL),
     if(uncertain, 'uncertain', NULL),
     if(status = 'failed', 'failed', NULL),
-    if(draw IN (FROM audited) AND status <> 'abstained' AND text_key NOT IN (FROM given),
-        'audit', NULL)]"""
+    if(draw IN (FROM audited) AND status <> 'abstained' AND text_key NOT IN (FROM given)
+        AND NOT ($by_people AND low IS NOT NULL), 'audit', NULL)]"""
 # Each text's turn, which must not show why it is queued. The audit's cases keep their order, so
 # that any start is a random sample, and the others fall between them by lot. A case's items are
 # spread out, or a flagged one would stand alone between whole cases.
@@ -122,6 +123,7 @@ def build(
             FROM scored JOIN scales USING (rubric))
         WHERE reason IS NOT NULL""",
         dataset=evaluation.dataset,
+        by_people=evaluation.labelled_by == "people",
         rubrics=list(scales),
         worths=[[scale.normalized(grade) for grade in scale.grades] for scale in scales.values()],
         review_below=answers.action == "review",

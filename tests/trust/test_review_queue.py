@@ -83,9 +83,10 @@ def test_a_grade_far_off_its_label_is_queued_and_the_audit_asks_for_what_people_
     workspace.up_to("validated_scores", [given])
     assert queue(workspace) == [("q", "d2", "off_label"), ("q", None, "off_label")]
     assert audit() == ["d4"]
-    workspace.write([with_labels(given, None, "4-5", 5, 5)])  # since the evaluation
-    assert audit() == ["d1"]
+    workspace.write([with_labels(given, "4-5", "4-5", 5, 5)])  # since the evaluation
+    assert audit() == []
     workspace.configure(support={"labelled_by": "model"})
+    workspace.up_to("validated_scores")
     assert audit() == ["d1", "d2", "d3", "d4", None]
 
 
