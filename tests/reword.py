@@ -48,10 +48,10 @@ NOT_MESSAGES = (
     "\n\nThe reply must fit",
     "Gold answer",
     # Word lists.
-    "duckdb great-expectations",
     "jan feb",
     "sun mon",
     # Protocols and markup.
+    "Unnamed: ",
     "bold ",
     "Bearer ",
     "default-src",
@@ -157,13 +157,25 @@ def strings(node, wanted):
             yield from strings(child, wanted)
 
 
+def word_lists(tree):
+    """Strings that are given a name, by which they are then split."""
+    nodes = list(ast.walk(tree))
+    split = {
+        ast.unparse(n.value) for n in nodes if isinstance(n, ast.Attribute) and n.attr == "split"
+    }
+    return [
+        n.value for n in nodes if isinstance(n, ast.Assign) and ast.unparse(n.targets[0]) in split
+    ]
+
+
 def reword_module(code, name, names):
     """The module's new code, and each changed message's line and old text."""
     tree, changed = ast.parse(code), []
+    lists = word_lists(tree)
     for node in strings(tree, wanted=not name.startswith(ONLY_ERRORS)):
         parts = node.values if isinstance(node, ast.JoinedStr) else [node]
         old = "".join(part.value if isinstance(part, ast.Constant) else HOLE for part in parts)
-        if not is_message(old):
+        if node in lists or not is_message(old):
             continue
         # Two copies of a message mostly come out differently, as when only one is edited.
         new = reworded(old, names, turn=1 + zlib.crc32(f"{name}:{node.lineno}".encode()) % 4)

@@ -22,6 +22,7 @@ def test_words_and_stops_change_and_names_stay():
         ('said = "SELECT score FROM the scores"', "cli/sql.py"),
         (r'said = r"too (large|big)\b"', "engine/openai/errors.py"),
         ('said = "one two three".split()', "drift/diagnosis.py"),
+        ('kept = "name dataset cases"\nsaid = kept.split()', "present/summary.py"),
         ('said = "You grade each passage."', "rubrics/builtin/passage.py"),
         ('def f():\n "Does a thing."\nsaid = f.__doc__', "cli/run.py"),
     ],
