@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from relevance_assets.domain.versions import RubricSpec
 
 NAMED_ROWS = 20
+NO_ID = "(no id)"
 DATASET_SUITES, SCORES_SUITES = ("cases", "passages"), ("scores", "items")
 
 
@@ -136,7 +137,7 @@ def _check(suite: str, description: str, outcome: Any, frame: pd.DataFrame) -> C
 def _name(suite: str, row: dict[str, Any]) -> str:
     case, passage = row.get("case_id"), row.get("passage_id")
     if not isinstance(case, str) or not case.strip():
-        case = "(no id)"
+        case = NO_ID
     if suite == "cases":
         return case
     item = row.get("item_id", passage)

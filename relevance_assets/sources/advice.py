@@ -78,10 +78,8 @@ def _passage_texts(cells: list[Any]) -> list[str]:
 
 
 def no_query(flat: Flat, spare: list[str]) -> str:
-    said = (
-        f"no column holds the query{' or the id' * flat.outputs}; there are "
-        f"{some(flat.columns, 20) or 'none'}."
-    )
+    wanted = "the query or the id" if flat.outputs else "the query"
+    said = f"no column holds {wanted}; there are {some(flat.columns, 20) or 'none'}."
     if flat.has("role", "content"):
         return f'{said} Write a whole conversation in each row, as a list under "messages".'
     texts = [column for column in spare if fits(flat, column, "query")]

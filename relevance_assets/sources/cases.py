@@ -19,9 +19,9 @@ from relevance_assets.sources import (
     tags,
     values,
 )
-from relevance_assets.sources.columns import Plan
-from relevance_assets.sources.drafts import Draft, Reader
-from relevance_assets.sources.reading import BadValue, Log, Table, brief
+from relevance_assets.sources.columns import ColumnPlan
+from relevance_assets.sources.drafts import Draft, RowReader
+from relevance_assets.sources.reading import BadValue, Log, RawTable, brief
 
 _OF_A_CASE = ("query", "gold_answer", "answer", "answer_label", "split", "history")
 
@@ -38,7 +38,7 @@ def query_id(query: str, history: Iterable[Turn] = ()) -> str:
 
 
 def build(
-    table: Table, config: DatasetConfig, outputs: bool = False, of_spans: bool = False
+    table: RawTable, config: DatasetConfig, outputs: bool = False, of_spans: bool = False
 ) -> Sequence[Case]:
     """The sound cases; the problems of the rest are in the table's log.
 
@@ -55,7 +55,7 @@ def build(
         form = replace(form, own=())
     plan = columns.plan(flat, form)
     scores = advice.scores(flat, [*plan.tags, *plan.left_out, *form.added]) if form.name else []
-    drafts = Reader(flat, plan, config, form.error).drafts()
+    drafts = RowReader(flat, plan, config, form.error).drafts()
     if "passage" in plan.roles:
         drafts = _grouped(drafts, plan, log)
     cases = _finished(drafts, plan, log, outputs)
@@ -70,7 +70,7 @@ def build(
     return cases
 
 
-def _grouped(drafts: Iterable[Draft], plan: Plan, log: Log) -> Iterator[Draft]:
+def _grouped(drafts: Iterable[Draft], plan: ColumnPlan, log: Log) -> Iterator[Draft]:
     """With one row a passage, a case is the rows that share an id, or else a query."""
     groups: dict[tuple[object, ...], Draft] = {}
     varying: set[str] = set()
@@ -132,7 +132,7 @@ def _grouped(drafts: Iterable[Draft], plan: Plan, log: Log) -> Iterator[Draft]:
         yield case
 
 
-def _join(case: Draft, draft: Draft, plan: Plan, log: Log) -> None:
+def _join(case: Draft, draft: Draft, plan: ColumnPlan, log: Log) -> None:
     clashes = [
         k for k, value in draft.signals.items() if case.signals.setdefault(k, value) != value
     ]
@@ -163,7 +163,7 @@ def _join(case: Draft, draft: Draft, plan: Plan, log: Log) -> None:
     case.ranks += draft.ranks
 
 
-def _finished(drafts: Iterable[Draft], plan: Plan, log: Log, outputs: bool) -> Sequence[Case]:
+def _finished(drafts: Iterable[Draft], plan: ColumnPlan, log: Log, outputs: bool) -> Sequence[Case]:
     cases = Spool[Case]()
     first_rows: dict[str, int] = {}
     repeats: dict[str, int] = {}
@@ -171,7 +171,8 @@ def _finished(drafts: Iterable[Draft], plan: Plan, log: Log, outputs: bool) -> S
     for draft in drafts:
         before = log.problem_count
         if draft.sound and not draft.query and not (outputs and draft.id):
-            message = f"there is no query{' or id' * outputs}. Add it, or remove this."
+            wanted = "query or id" if outputs else "query"
+            message = f"there is no {wanted}. Add it, or remove this."
             log.problem(draft.row, message, plan.roles.get("query", plan.roles.get("id")))
         if draft.id is None and draft.query and not outputs:
             stem = query_id(draft.query, draft.history or ())

@@ -16,7 +16,7 @@ from relevance_assets.sources import (
     tags,
     values,
 )
-from relevance_assets.sources.formats import Format
+from relevance_assets.sources.formats import ToolFormat
 from relevance_assets.sources.names import ALIASES, ALSO_TAGS, OWN, fold
 from relevance_assets.sources.nesting import Flat
 from relevance_assets.sources.reading import MAX_NAME, brief, some
@@ -29,7 +29,7 @@ _INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 
 
 @dataclass
-class Plan:
+class ColumnPlan:
     roles: dict[str, str]  # role: column
     tags: dict[str, str] = field(default_factory=dict)  # column: the tag's name
     signals: dict[str, str] = field(default_factory=dict)
@@ -50,12 +50,12 @@ class Plan:
         taken = ", ".join(f"{brief(column)} as {role}" for role, column in self.roles.items())
         groups = {"Labels": named, "Tags": tagged, "Signals": self.signals, "Not used": self.unused}
         return [
-            f"Read {taken}." + " One row is one passage." * ("passage" in self.roles),
+            f"Read {taken}." + (" One row is one passage." if "passage" in self.roles else ""),
             *(f"{title}: {some(found, 12)}." for title, found in groups.items() if found),
         ]
 
 
-def plan(flat: Flat, form: Format) -> Plan:
+def plan(flat: Flat, form: ToolFormat) -> ColumnPlan:
     """A file of outputs may lack the dataset's columns, and may have ids in place of queries."""
     log = flat.table.log
     mapped = {role: name for role, name in flat.mapping if isinstance(name, str)}
@@ -94,7 +94,7 @@ def plan(flat: Flat, form: Format) -> Plan:
     if "query" not in roles and not (flat.outputs and "id" in roles):
         raise log.error(advice.no_query(flat, spare))
     advice.check(flat, roles, spare, settled=off | (mapped.keys() & roles.keys()))
-    result = Plan({role: roles[role] for role in ALIASES if role in roles}, signals=signals)
+    result = ColumnPlan({role: roles[role] for role in ALIASES if role in roles}, signals=signals)
     taken = {column for role, column in roles.items() if role not in ALSO_TAGS}
     named = [found for name in flat.mapping.tags if (found := _find(flat, name))]
     named += tags.mark_columns(flat)
@@ -223,7 +223,7 @@ def _settle_layout(flat: Flat, roles: dict[str, str], mapped: dict[str, str]) ->
         roles.pop(role, None)
 
 
-def _place(column: str, found: list[Any], result: Plan, flat: Flat) -> bool:
+def _place(column: str, found: list[Any], result: ColumnPlan, flat: Flat) -> bool:
     """A column with no role is a signal or a label if it says so. Returns if it could be a tag."""
     # People retype headers, and a name that changed its case would be a new metric.
     header = column.lower() if flat.table.cells else column

@@ -10,7 +10,7 @@ from relevance_assets.sources.nesting import Flat
 from relevance_assets.sources.reading import BadValue, brief
 
 
-class Exchange(NamedTuple):
+class QueryAndAnswer(NamedTuple):
     history: tuple[Turn, ...]
     query: str
     answer: str | None
@@ -66,7 +66,7 @@ def _pair(entry: object) -> tuple[Any, Any] | None:
     return (asked, fields.get("answer", fields.get(ASSISTANT))) if isinstance(asked, str) else None
 
 
-def exchanges(value: object, warn: Callable[[str], None]) -> list[Exchange]:
+def exchanges(value: object, warn: Callable[[str], None]) -> list[QueryAndAnswer]:
     """System prompts and tools' results are the system's workings, and no part of a history."""
     before: list[Turn] = []
     turns: list[list[Message]] = []
@@ -91,7 +91,9 @@ def exchanges(value: object, warn: Callable[[str], None]) -> list[Exchange]:
                 "tools' results are not read as passages. To judge them, give the "
                 'assistant\'s message a list "passages".'
             )
-        found.append(Exchange(tuple(before), query, answer, passages, _field(turn, "gold_answer")))
+        found.append(
+            QueryAndAnswer(tuple(before), query, answer, passages, _field(turn, "gold_answer"))
+        )
         before += [Turn(USER, query), *([Turn(ASSISTANT, answer)] if answer else [])]
     return found
 

@@ -12,7 +12,7 @@ from relevance_assets.domain import marks
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.spool import Spool
 from relevance_assets.sources import cases, files, outputs, traces, traffic, trec, values
-from relevance_assets.sources.reading import BadValue, Loaded, Log, Table, some
+from relevance_assets.sources.reading import BadValue, Loaded, Log, RawTable, some
 
 
 def sources(config: DatasetConfig, root: Path) -> list[Path]:
@@ -55,7 +55,7 @@ def from_records(
     records: Iterable[Mapping[Any, Any]], source: str, outputs_of: DatasetConfig | None = None
 ) -> Loaded:
     """Cases, or a dataset's outputs, from dicts. `source` names them in messages."""
-    table = Table(Spool(), Log(source, unit="record"), in_memory=True)
+    table = RawTable(Spool(), Log(source, unit="record"), in_memory=True)
     for number, record in enumerate(records, 1):
         try:
             row = values.plain(record)
@@ -108,7 +108,7 @@ def _with_marks(golden: Sequence[Case], given: Sequence[Case]) -> Sequence[Case]
     )
 
 
-def _loaded(table: Table, config: DatasetConfig, path: Path, outputs: bool = False) -> Loaded:
+def _loaded(table: RawTable, config: DatasetConfig, path: Path, outputs: bool = False) -> Loaded:
     of_spans = traces.are_spans(table)
     if of_spans and not config.columns.query:
         traced = traces.of_table(table, path)

@@ -19,7 +19,7 @@ from relevance_assets.sources import (
     records,
     values,
 )
-from relevance_assets.sources.columns import Plan
+from relevance_assets.sources.columns import ColumnPlan
 from relevance_assets.sources.names import fold
 from relevance_assets.sources.nesting import Flat
 from relevance_assets.sources.reading import BadValue, brief
@@ -60,8 +60,10 @@ def grades_of(config: DatasetConfig) -> dict[str, Label | None]:
         raise RelevanceError(f"relevance.toml, the dataset's grades: {fault}") from None
 
 
-class Reader:
-    def __init__(self, flat: Flat, plan: Plan, config: DatasetConfig, errors: str | None) -> None:
+class RowReader:
+    def __init__(
+        self, flat: Flat, plan: ColumnPlan, config: DatasetConfig, errors: str | None
+    ) -> None:
         """`errors` is the column that says why a request failed."""
         self.flat, self.table, self.log = flat, flat.table, flat.table.log
         self.plan, self.roles, self.outputs, self.errors = plan, plan.roles, flat.outputs, errors

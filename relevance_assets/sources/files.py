@@ -9,7 +9,7 @@ from pathlib import Path
 from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.sources import grids, json_files
-from relevance_assets.sources.reading import BadValue, Log, Table
+from relevance_assets.sources.reading import BadValue, Log, RawTable
 
 
 def locate(root: Path, path: Path) -> Path:
@@ -54,7 +54,7 @@ def opening(log: Log) -> Iterator[None]:
         raise log.error(str(fault)) from None
 
 
-def table(path: Path, config: DatasetConfig, outputs: bool = False) -> Table:
+def table(path: Path, config: DatasetConfig, outputs: bool = False) -> RawTable:
     log, suffix = Log(str(path)), path.suffix.lower()
     with opening(log):
         if suffix in (".jsonl", ".ndjson", ".json"):

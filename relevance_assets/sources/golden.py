@@ -60,7 +60,9 @@ def add(
         return {}
     new = list(added.values())
     lines = "".join(json.dumps(records.to_record(c), ensure_ascii=False) + "\n" for c in new)
-    data = b"\n" * (text[-1:] not in (b"", b"\n")) + lines.encode()
+    if text and not text.endswith(b"\n"):
+        lines = "\n" + lines
+    data = lines.encode()
     if before:
         _check(path, data, config, before, new)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -20,7 +20,7 @@ from relevance_assets.sources.reading import (
     MAX_COLUMNS,
     MAX_ROW,
     Log,
-    Table,
+    RawTable,
     brief,
     check_columns,
     some,
@@ -34,7 +34,7 @@ _TOTAL = re.compile(r"\s*(grand )?(totals?|sum|average|mean):?\s*", re.IGNORECAS
 _EXCEL_CELL = 32_767  # characters
 
 
-def read_delimited(path: Path, log: Log, mapping: ColumnsConfig) -> Table:
+def read_delimited(path: Path, log: Log, mapping: ColumnsConfig) -> RawTable:
     csv.field_size_limit(max(MAX_ROW, csv.field_size_limit()))
     # Line ends inside a cell become \n too: a file saved on Windows gives the same cases.
     with path.open(encoding="utf-8-sig") as file:
@@ -100,8 +100,8 @@ def _header(top: Sequence[Sequence[Any]], mapping: ColumnsConfig) -> tuple[int, 
     return ranking.index(max(ranking)) if top else 0, best
 
 
-def _table(grid: Iterator[Sequence[Any]], log: Log, mapping: ColumnsConfig) -> Table:
-    table = Table(Spool(), log, cells=True)
+def _table(grid: Iterator[Sequence[Any]], log: Log, mapping: ColumnsConfig) -> RawTable:
+    table = RawTable(Spool(), log, cells=True)
     top = list(islice(grid, _HEADER_WITHIN))
     if not top:
         return table
@@ -158,7 +158,7 @@ def _names(header: Sequence[Any], log: Log, mapping: ColumnsConfig) -> list[str]
     return [name if counts[name] == 1 else f"{name} {i + 1}" for i, name in enumerate(names)]
 
 
-def read_xlsx(path: Path, log: Log, config: DatasetConfig, outputs: bool) -> Table:
+def read_xlsx(path: Path, log: Log, config: DatasetConfig, outputs: bool) -> RawTable:
     import openpyxl
 
     try:
@@ -283,11 +283,11 @@ def _unmerged(
         yield tuple(map(row.get, range(max(row, default=-1) + 1)))
 
 
-def read_parquet(path: Path, log: Log) -> Table:
+def read_parquet(path: Path, log: Log) -> RawTable:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    table = Table(Spool(), log)
+    table = RawTable(Spool(), log)
     try:
         sizes.check_parquet(path, log)
         with pq.ParquetFile(path) as file:

@@ -16,8 +16,8 @@ from relevance_assets.sources.reading import (
     TOO_DEEP,
     BadValue,
     Log,
+    RawTable,
     Row,
-    Table,
     brief,
 )
 
@@ -71,14 +71,14 @@ def records(file: IO[str], log: Log) -> Iterator[Row]:
             log.problem(number, str(fault))
 
 
-def read(path: Path, log: Log, mapping: ColumnsConfig) -> Table:
+def read(path: Path, log: Log, mapping: ColumnsConfig) -> RawTable:
     """By content, since tools write either form under either suffix."""
     with path.open(encoding="utf-8-sig") as file:
         start = file.read(4096).lstrip()
         file.seek(0)
         if path.suffix.lower() != ".json" and not re.match(r"\[\s*[{\]]|\{\s*\n", start):
             log.unit = "line"
-            return Table(Spool(records(file, log)), log)
+            return RawTable(Spool(records(file, log)), log)
         documents = list(_documents(file.read(), log))
     log.unit = "record"
     found = _unwrapped(documents[0], mapping) if len(documents) == 1 else documents
@@ -88,7 +88,7 @@ def read(path: Path, log: Log, mapping: ColumnsConfig) -> Table:
             rows.append((number, record))
         else:
             log.problem(number, 'not a JSON object. Write each case as {"query": "..."}.')
-    return Table(rows, log)
+    return RawTable(rows, log)
 
 
 def _documents(text: str, log: Log) -> Iterator[Any]:

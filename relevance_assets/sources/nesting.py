@@ -15,7 +15,7 @@ from relevance_assets.sources.reading import (
     MAX_COLUMNS,
     MAX_NESTING,
     BadValue,
-    Table,
+    RawTable,
     brief,
     check_columns,
     some,
@@ -41,7 +41,7 @@ _ESCAPE = re.compile(r'\\[n"u]')
 class Flat:
     """A table with no objects left in its rows, and the dataset's own mapping for it."""
 
-    table: Table
+    table: RawTable
     columns: list[str]
     mapping: ColumnsConfig
     outputs: bool
@@ -140,7 +140,7 @@ def is_prose(cells: list[Any], words: int = 2) -> bool:
     return 3 * len(worded) > len(cells) and 2 * len(set(texts)) > len(texts)
 
 
-def flatten(table: Table, mapping: ColumnsConfig, outputs: bool) -> Flat:
+def flatten(table: RawTable, mapping: ColumnsConfig, outputs: bool) -> Flat:
     columns = _columns(table)
     flat = Flat(table, columns, mapping, outputs)
     paths = [name for _, name in mapping if isinstance(name, str)] + mapping.signals
@@ -183,7 +183,7 @@ def flatten(table: Table, mapping: ColumnsConfig, outputs: bool) -> Flat:
     return flat
 
 
-def _columns(table: Table) -> list[str]:
+def _columns(table: RawTable) -> list[str]:
     columns: dict[str, Any] = {}
     for _, row in table.rows:
         columns.update(row)

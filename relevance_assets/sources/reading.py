@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
@@ -36,6 +36,12 @@ class BadValue(Exception):
     """What is wrong with a value, and what to do. Whoever catches it knows where."""
 
 
+class Problem(NamedTuple):
+    row: int
+    column: str | None
+    message: str
+
+
 @dataclass
 class Log:
     """Gathers what there is to say about one file, so that it is all said at once."""
@@ -43,7 +49,7 @@ class Log:
     source: str
     unit: str = "row"
     notes: list[str] = field(default_factory=list)
-    problems: list[tuple[int, str]] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
     problem_count: int = 0
     _doubts: dict[str, list[int]] = field(default_factory=dict)
 
@@ -51,9 +57,7 @@ class Log:
         self.problem_count += 1
         # Each stage goes through the rows anew: keep enough to show the earliest of any.
         if len(self.problems) < 50 * PROBLEMS_SHOWN:
-            kind = "column" if self.unit == "row" else "field"
-            where = f"{self.unit} {row}" + (f", {kind} {column}" if column else "")
-            self.problems.append((row, f"{self.source}, {where}: {message}"))
+            self.problems.append(Problem(row, column, message))
 
     def warn(self, message: str, row: int | None = None) -> None:
         """A message that many rows draw is given once."""
@@ -66,7 +70,11 @@ class Log:
         return RelevanceError("\n".join([*self.problem_lines(), f"{self.source}: {message}"]))
 
     def problem_lines(self, shown: int = PROBLEMS_SHOWN) -> list[str]:
-        lines = [text for _, text in sorted(self.problems, key=lambda found: found[0])[:shown]]
+        kind = "column" if self.unit == "row" else "field"
+        lines = []
+        for row, column, message in sorted(self.problems, key=lambda found: found.row)[:shown]:
+            where = f"{self.unit} {row}" + (f", {kind} {column}" if column else "")
+            lines.append(f"{self.source}, {where}: {message}")
         if self.problem_count > shown:
             lines.append(f"{self.source}: and {self.problem_count - shown:,} more problems.")
         return lines
@@ -76,16 +84,17 @@ class Log:
             raise RelevanceError("\n".join(self.problem_lines()))
 
     def warnings(self) -> list[str]:
-        return [
-            self.source
-            + (f", {self.unit}{'s' * (len(rows) > 1)} {some(rows)}" if rows else "")
-            + f": {message}"
-            for message, rows in self._doubts.items()
-        ]
+        return [f"{self._place(rows)}: {message}" for message, rows in self._doubts.items()]
+
+    def _place(self, rows: list[int]) -> str:
+        if not rows:
+            return self.source
+        unit = self.unit if len(rows) == 1 else f"{self.unit}s"
+        return f"{self.source}, {unit} {some(rows)}"
 
 
 @dataclass
-class Table:
+class RawTable:
     rows: Spool[Row]
     log: Log
     cells: bool = False  # a grid, where an empty cell and an empty text look alike

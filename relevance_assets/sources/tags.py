@@ -11,7 +11,7 @@ from typing import Any
 
 from relevance_assets.domain import marks
 from relevance_assets.sources import names, nesting, printed
-from relevance_assets.sources.formats import Format
+from relevance_assets.sources.formats import ToolFormat
 from relevance_assets.sources.nesting import Flat
 from relevance_assets.sources.reading import some
 
@@ -27,7 +27,7 @@ def name_of(column: str, flat: Flat, taken: Collection[str]) -> str:
     return column if name in taken else name.strip()
 
 
-def describes_the_test(column: str, cells: list[Any], flat: Flat, form: Format) -> bool:
+def describes_the_test(column: str, cells: list[Any], flat: Flat, form: ToolFormat) -> bool:
     if any(map(_has_fields, cells)):
         return False
     if marks.resembles_name(column):  # so that it is refused, if it looks like a mark

@@ -18,10 +18,10 @@ from relevance_assets.sources.formats import (
     promptfoo,
     ragas,
 )
-from relevance_assets.sources.formats.base import Format
+from relevance_assets.sources.formats.base import ToolFormat
 from relevance_assets.sources.nesting import Flat
 
-__all__ = ["Format", "recognise", "records_in"]
+__all__ = ["ToolFormat", "recognise", "records_in"]
 
 # Those with the most telling columns come first.
 _TOOLS = (
@@ -38,9 +38,9 @@ _TOOLS = (
 )
 
 
-def recognise(flat: Flat) -> Format:
+def recognise(flat: Flat) -> ToolFormat:
     """The format of the first tool that knows the table. It may add columns, or tidy cells."""
-    return next(filter(None, (tool.recognise(flat) for tool in _TOOLS)), Format(""))
+    return next(filter(None, (tool.recognise(flat) for tool in _TOOLS)), ToolFormat(""))
 
 
 def records_in(document: dict[str, Any]) -> list[Any] | None:

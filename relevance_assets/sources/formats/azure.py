@@ -1,13 +1,13 @@
 """Azure AI Evaluation: its conversations, and the rows that `evaluate` returns."""
 
 from relevance_assets.sources import names
-from relevance_assets.sources.formats.base import Format
+from relevance_assets.sources.formats.base import ToolFormat
 from relevance_assets.sources.nesting import Flat
 
 
-def recognise(flat: Flat) -> Format | None:
+def recognise(flat: Flat) -> ToolFormat | None:
     if flat.has("conversation.messages"):
-        return Format("Azure AI Evaluation's conversations", {"query": "conversation.messages"})
+        return ToolFormat("Azure AI Evaluation's conversations", {"query": "conversation.messages"})
     if not (flat.has("line_number") and flat.under("inputs")):
         return None
     # `outputs.NAME` is from the system under test, and counts before a column of the input file.
@@ -21,4 +21,4 @@ def recognise(flat: Flat) -> Format | None:
     }
     if flat.has("inputs.conversation.messages"):
         roles["query"] = "inputs.conversation.messages"
-    return Format("Azure AI Evaluation's results", roles, own=flat.fields_of("inputs"))
+    return ToolFormat("Azure AI Evaluation's results", roles, own=flat.fields_of("inputs"))

@@ -10,7 +10,7 @@ from relevance_assets.sources.reading import brief
 
 
 @dataclass(frozen=True)
-class Format:
+class ToolFormat:
     name: str  # it ends the sentence "Recognised ..."; empty for a file that no tool claims
     roles: Mapping[str, str] = field(default_factory=dict)  # role: column; "" where none has it
     added: tuple[str, ...] = ()  # columns that the module made. They are never tags
@@ -19,7 +19,7 @@ class Format:
     own: Collection[str] | None = None
 
 
-def expected_outputs(name: str, flat: Flat, inputs: str, parent: str) -> Format:
+def expected_outputs(name: str, flat: Flat, inputs: str, parent: str) -> ToolFormat:
     """In a tool's dataset, the outputs are what people expect, not what a system gave."""
     gold = flat.text_in(parent, "gold_answer") or (parent if flat.holds_text(parent) else "")
     texts = [column for column in flat.under(parent) if flat.holds_text(column)]
@@ -31,7 +31,7 @@ def expected_outputs(name: str, flat: Flat, inputs: str, parent: str) -> Format:
     roles = {"gold_answer": gold, "answer": ""}
     if any(names.known_as(column) == "passages" for column in flat.under(parent)):
         roles["passages"] = ""
-    return Format(name, roles, own=flat.fields_of(inputs))
+    return ToolFormat(name, roles, own=flat.fields_of(inputs))
 
 
 def objects(value: object) -> list[dict[str, Any]]:

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from relevance_assets.sources.formats.base import Format, objects
+from relevance_assets.sources.formats.base import ToolFormat, objects
 from relevance_assets.sources.nesting import Flat
 
 _TURNS = "conversationTurns"
 
 
-def recognise(flat: Flat) -> Format | None:
+def recognise(flat: Flat) -> ToolFormat | None:
     if flat.has(_TURNS):
         flat.derive(
             _TURNS, lambda row: [m for turn in objects(row.get(_TURNS)) for m in _messages(turn)]
         )
-        return Format("Amazon Bedrock's RAG evaluation", {"query": _TURNS})
+        return ToolFormat("Amazon Bedrock's RAG evaluation", {"query": _TURNS})
     if not flat.has("modelResponses"):
         return None
     prefix = "inputRecord." if flat.under("inputRecord") else ""
@@ -25,7 +25,7 @@ def recognise(flat: Flat) -> Format | None:
         "gold_answer": f"{prefix}referenceResponse",
         "answer": answer,
     }
-    return Format(
+    return ToolFormat(
         "Amazon Bedrock's model evaluation",
         {r: c for r, c in roles.items() if flat.has(c)},
         own=flat.fields_of("inputRecord") if prefix else None,

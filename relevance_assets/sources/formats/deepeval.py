@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from relevance_assets.sources.formats.base import Format, objects, spread_scores
+from relevance_assets.sources.formats.base import ToolFormat, objects, spread_scores
 from relevance_assets.sources.names import fold
 from relevance_assets.sources.nesting import Flat
 
@@ -17,10 +17,10 @@ def records_in(document: dict[str, Any]) -> list[Any] | None:
     return single + talks
 
 
-def recognise(flat: Flat) -> Format | None:
+def recognise(flat: Flat) -> ToolFormat | None:
     folded = set(map(fold, flat.columns))
     if "turns" in folded and folded & {"scenario", "expectedoutcome", "chatbotrole", "metricsdata"}:
-        return Format("DeepEval's conversations", added=spread_scores(flat, "metricsData"))
+        return ToolFormat("DeepEval's conversations", added=spread_scores(flat, "metricsData"))
     if "input" in folded and folded & {"actualoutput", "retrievalcontext"}:
-        return Format("DeepEval's test cases", added=spread_scores(flat, "metricsData"))
+        return ToolFormat("DeepEval's test cases", added=spread_scores(flat, "metricsData"))
     return None

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from relevance_assets.sources import names
-from relevance_assets.sources.formats.base import Format, objects
+from relevance_assets.sources.formats.base import ToolFormat, objects
 from relevance_assets.sources.nesting import Flat
 from relevance_assets.sources.reading import BadValue
 
@@ -14,25 +14,25 @@ _ITS_END = re.compile(r"'(?:, (?:blob|meta|score|embedding|sparse_embedding): |\
 _SHOWN = 100  # characters of its text
 
 
-def recognise(flat: Flat) -> Format | None:
+def recognise(flat: Flat) -> ToolFormat | None:
     documents = [c for c in flat.columns if any(_is_printed(cell) for cell in flat.sample(c)[:1])]
     for column in documents:
         if names.known_as(column) == "passages" or ("passages", True) in names.guesses(column):
             flat.rewrite(column, _documents)
     if flat.has("answers") and all(map(_generated, cells := flat.sample("answers"))) and cells:
         answer = flat.derive("answers.data", lambda row: _generated(row.get("answers")))
-        return Format("a Haystack pipeline's results", {"answer": answer})
+        return ToolFormat("a Haystack pipeline's results", {"answer": answer})
     predicted = next(filter(flat.has, ("predicted_answers", "predicted_answer")), None)
     query = next(filter(flat.has, ("questions", "question")), None)
     if not (predicted and query) or any(map(flat.has, ("response", "generated_answer"))):
-        return Format("Haystack's documents") if documents else None
+        return ToolFormat("Haystack's documents") if documents else None
     roles = {"query": query, "answer": predicted}
     # Beside a predicted answer, a plain one is the truth.
     golds = ("ground_truth_answers", "true_answers", "answers", "answer")
     known = any(names.known_as(column) == "gold_answer" for column in flat.columns)
     if not known and (gold := next(filter(flat.has, golds), None)):
         roles["gold_answer"] = gold
-    return Format("Haystack's evaluation report", roles)
+    return ToolFormat("Haystack's evaluation report", roles)
 
 
 def _generated(cell: object) -> Any:

@@ -1,10 +1,10 @@
 """LangSmith: a dataset's examples, and an experiment's results from its page or `to_pandas`."""
 
-from relevance_assets.sources.formats.base import Format, expected_outputs
+from relevance_assets.sources.formats.base import ToolFormat, expected_outputs
 from relevance_assets.sources.nesting import Flat
 
 
-def recognise(flat: Flat) -> Format | None:
+def recognise(flat: Flat) -> ToolFormat | None:
     if not flat.under("inputs"):
         return None
     if (
@@ -12,7 +12,7 @@ def recognise(flat: Flat) -> Format | None:
         or flat.has("example_id", "execution_time")
         or flat.has("run", "status")
     ):
-        return Format("a LangSmith experiment", error="error", own=flat.fields_of("inputs"))
+        return ToolFormat("a LangSmith experiment", error="error", own=flat.fields_of("inputs"))
     if (flat.has("metadata.dataset_split") or flat.has("dataset_id")) and not flat.outputs:
         return expected_outputs("a LangSmith dataset", flat, "inputs", "outputs")
     return None

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from relevance_assets.sources.formats.base import Format
+from relevance_assets.sources.formats.base import ToolFormat
 from relevance_assets.sources.nesting import Flat
 
 
@@ -17,12 +17,12 @@ def records_in(document: dict[str, Any]) -> list[Any] | None:
     return None
 
 
-def recognise(flat: Flat) -> Format | None:
+def recognise(flat: Flat) -> ToolFormat | None:
     if flat.has("query", "reference_contexts", "reference_answer"):
-        return Format("a LlamaIndex RAG dataset")
+        return ToolFormat("a LlamaIndex RAG dataset")
     nodes = [c for c in flat.columns if c in ("source_nodes", "response.source_nodes")]
     if nodes and not flat.has("contexts"):
-        return Format("LlamaIndex's responses", {"passages": nodes[0]})
+        return ToolFormat("LlamaIndex's responses", {"passages": nodes[0]})
     if flat.has("query", "response", "passing"):
-        return Format("LlamaIndex's evaluation results", own=())
+        return ToolFormat("LlamaIndex's evaluation results", own=())
     return None

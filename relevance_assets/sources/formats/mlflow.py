@@ -4,14 +4,14 @@ import re
 from typing import Any
 
 from relevance_assets.sources import printed
-from relevance_assets.sources.formats.base import Format, objects
+from relevance_assets.sources.formats.base import ToolFormat, objects
 from relevance_assets.sources.nesting import Flat
 
 _EVIDENCE = "expected_retrieved_context.doc_uri"
 _MLFLOWS = re.compile(r"\w/\w+/\w|/(score|value)$|error_message$|^dataset_record_id$")
 
 
-def recognise(flat: Flat) -> Format | None:
+def recognise(flat: Flat) -> ToolFormat | None:
     prefix = "expectations." if flat.under("expectations") else ""
     response, facts, context = (
         f"{prefix}expected_{what}" for what in ("response", "facts", "retrieved_context")
@@ -29,11 +29,11 @@ def recognise(flat: Flat) -> Format | None:
             flat.rewrite("retrieved_context", _named_by_uri)
         if flat.has(context):
             roles["evidence_ids"] = flat.derive(_EVIDENCE, lambda row: _documents(row.get(context)))
-        return Format("an MLflow evaluation dataset", roles, own=_own(flat))
+        return ToolFormat("an MLflow evaluation dataset", roles, own=_own(flat))
     if flat.has("inputs") and (flat.has("outputs") or flat.has("predictions")):
         answer = "outputs" if flat.has("outputs") else "predictions"
         roles = {"query": "inputs", "answer": answer, "gold_answer": "targets"}
-        return Format(
+        return ToolFormat(
             "an MLflow evaluation table",
             {r: c for r, c in roles.items() if flat.has(c) and flat.holds_text(c)},
             own=_own(flat),

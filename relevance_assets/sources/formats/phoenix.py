@@ -4,18 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 from relevance_assets.sources import nesting, printed, values
-from relevance_assets.sources.formats.base import Format, expected_outputs, spread_scores
+from relevance_assets.sources.formats.base import ToolFormat, expected_outputs, spread_scores
 from relevance_assets.sources.nesting import Flat
 
 
-def recognise(flat: Flat) -> Format | None:
+def recognise(flat: Flat) -> ToolFormat | None:
     if flat.has("example_id", "repetition_number"):
         return _experiment(flat)
     if flat.has("document_position", "input"):
         roles = (
             {"passage": "reference"} if flat.has("reference") and not flat.has("document") else {}
         )
-        return Format("Phoenix's retrieved documents", roles, own=())
+        return ToolFormat("Phoenix's retrieved documents", roles, own=())
     joined = [column for column in ("context", "reference") if flat.has(column)]
     if flat.has("context.span_id", "input") and joined:
         return _questions_and_answers(flat, joined[0])
@@ -24,7 +24,7 @@ def recognise(flat: Flat) -> Format | None:
     if any(column.endswith("_execution_details") for column in flat.columns):
         results = [c for c in flat.columns if c.endswith("_score")]
         scores = tuple(flat.derive(f"{c}.score", _score_in(c)) for c in results)
-        return Format("Phoenix's evaluation results", added=scores)
+        return ToolFormat("Phoenix's evaluation results", added=scores)
     return None
 
 
@@ -39,7 +39,7 @@ def _is_dataset(flat: Flat) -> bool:
     return examples and named and bool(flat.under("input") and flat.under("output"))
 
 
-def _experiment(flat: Flat) -> Format:
+def _experiment(flat: Flat) -> ToolFormat:
     def case_id(row: dict[str, Any]) -> str | None:
         example, repetition = (
             values.name(row.get("example_id")),
@@ -57,10 +57,10 @@ def _experiment(flat: Flat) -> Format:
             "conversation_id": "example_id",
         }
     added = (*added, "example and repetition")
-    return Format("a Phoenix experiment", roles, added, "error", flat.fields_of("input"))
+    return ToolFormat("a Phoenix experiment", roles, added, "error", flat.fields_of("input"))
 
 
-def _questions_and_answers(flat: Flat, column: str) -> Format:
+def _questions_and_answers(flat: Flat, column: str) -> ToolFormat:
     """`get_qa_with_reference` joins a request's documents with blank lines."""
     texts = [
         cell for cell in flat.filled(column) if isinstance(cell, str) and not printed.is_list(cell)
@@ -75,7 +75,7 @@ def _questions_and_answers(flat: Flat, column: str) -> Format:
             f"{column} was split into passages at each blank line, as Phoenix joins them. "
             "A passage with blank lines of its own is cut too: exported spans are exact."
         )
-    return Format("Phoenix's questions and answers", {"passages": column}, own=())
+    return ToolFormat("Phoenix's questions and answers", {"passages": column}, own=())
 
 
 def _split(cell: object) -> object:

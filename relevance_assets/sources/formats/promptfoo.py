@@ -6,7 +6,7 @@ from typing import Any
 
 from relevance_assets.domain.spool import Spool
 from relevance_assets.sources import names, values
-from relevance_assets.sources.formats.base import Format, objects
+from relevance_assets.sources.formats.base import ToolFormat, objects
 from relevance_assets.sources.nesting import Flat
 from relevance_assets.sources.reading import some
 
@@ -29,7 +29,7 @@ def records_in(document: dict[str, Any]) -> list[Any] | None:
     return found if found and {"vars", "success"} <= found[0].keys() else None
 
 
-def recognise(flat: Flat) -> Format | None:
+def recognise(flat: Flat) -> ToolFormat | None:
     if flat.has("success") and flat.under("vars") and (flat.under("prompt") or flat.has("testIdx")):
         return _results(flat)
     if outputs := [column for column in flat.columns if _holds_outputs(flat, column)]:
@@ -39,7 +39,7 @@ def recognise(flat: Flat) -> Format | None:
     return None
 
 
-def _results(flat: Flat) -> Format:
+def _results(flat: Flat) -> ToolFormat:
     rows = flat.table.rows
     if all(type(row.get(key)) is int for _, row in rows for key in ("testIdx", "promptIdx")):
         # They are written in the order in which they ended.
@@ -65,7 +65,7 @@ def _results(flat: Flat) -> Format:
     metadata = flat.fields_of("testCase.metadata")
     own = [*flat.fields_of("vars"), *(column.removeprefix("testCase.") for column in metadata)]
     own = [c if flat.has(c) else f"testCase.{c}" for c in own]
-    return Format("promptfoo's results", roles, ("id", _ASSERTED, _ERROR), _ERROR, own)
+    return ToolFormat("promptfoo's results", roles, ("id", _ASSERTED, _ERROR), _ERROR, own)
 
 
 def _has(flat: Flat, role: str) -> bool:
@@ -95,7 +95,7 @@ def _holds_outputs(flat: Flat, column: str) -> bool:
     return marked or _status_of(flat, column) is not None
 
 
-def _table_of_results(flat: Flat, outputs: list[str]) -> Format:
+def _table_of_results(flat: Flat, outputs: list[str]) -> ToolFormat:
     chosen = [column for column in outputs if names.same(column, flat.mapping.answer or "")]
     if len(outputs) > 1 and not chosen and flat.mapping.answer != "":
         how = flat.remedy(answer=outputs[0]) if flat.mappable else "remove the others' columns"
@@ -113,7 +113,9 @@ def _table_of_results(flat: Flat, outputs: list[str]) -> Format:
     flat.derive(_ERROR, error)
     flat.derive(answer, lambda row: None if row[_ERROR] else _output(row.get(answer)))
     variables = flat.columns[: flat.columns.index(outputs[0])]
-    return Format("promptfoo's results", {"answer": answer}, (_ERROR, *outputs), _ERROR, variables)
+    return ToolFormat(
+        "promptfoo's results", {"answer": answer}, (_ERROR, *outputs), _ERROR, variables
+    )
 
 
 def _output(cell: Any) -> Any:
@@ -123,11 +125,11 @@ def _output(cell: Any) -> Any:
     return (_FAILURES.split(text, 1)[-1] if verdict[1] == "FAIL" else text).strip()
 
 
-def _tests(flat: Flat, expected: list[str]) -> Format:
+def _tests(flat: Flat, expected: list[str]) -> ToolFormat:
     if _has(flat, "gold_answer") or flat.mapping.gold_answer:
-        return Format("promptfoo's tests")
+        return ToolFormat("promptfoo's tests")
     gold = flat.derive("the value in __expected", partial(_take_expected, expected))
-    return Format("promptfoo's tests", {"gold_answer": gold}, (gold,))
+    return ToolFormat("promptfoo's tests", {"gold_answer": gold}, (gold,))
 
 
 def _take_expected(columns: list[str], row: dict[str, Any]) -> str | None:

@@ -42,9 +42,11 @@ def ask(
     failure, stderr = _run(config.command, lines, config.command_timeout, root, received)
     try:
         found = matched(golden, received.new_lines(quoting), quoting)
+        has_bad_lines = bool(quoting.problems)
     except RelevanceError as error:
-        found, quoting.problem_count = {}, 1
-        quoting.problems = [(0, str(error))]  # it repeats the problems before it
+        found, has_bad_lines = {}, True
+        quoting.problems, quoting.problem_count = [], 0  # the error repeats them
+        quoting.warn(f"its outputs can't be read:\n{error}")
     if others := outputs.for_other_queries(golden, found):
         log.warn(f"it gave another query than it was sent, so these are left out: {some(others)}.")
         for id_ in others:
@@ -56,11 +58,11 @@ def ask(
         )
     elif failure:
         log.warn(f"it {failure}.")
-    if quoting.problems:
+    if has_bad_lines:
         log.warn("it wrote lines that are not valid outputs. Logs belong on standard error.")
     elif quoting.warnings():
         log.warn("there are warnings about some of its outputs.")
-    invalid = bool(quoting.problems or others)
+    invalid = has_bad_lines or bool(others)
     if stderr and (failure or invalid or len(found) < len(golden)):
         quoting.warn(f"the end of its standard error:\n{stderr}")
     reason = failure or ("gave no valid output for it" if invalid else "gave no output for it")

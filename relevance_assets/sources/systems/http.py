@@ -18,7 +18,7 @@ from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.metrics import LATENCY, SIGNAL
 from relevance_assets.domain.spool import Spool
-from relevance_assets.sources.reading import Log, Table, brief, some
+from relevance_assets.sources.reading import Log, RawTable, brief, some
 from relevance_assets.sources.systems.received import Received, matched
 
 if TYPE_CHECKING:
@@ -242,9 +242,12 @@ class _Asking:
         record |= {"id": case.id, "signals": {LATENCY.removeprefix(SIGNAL): round(seconds, 3)}}
         line = json.dumps(record) + "\n"
         log = Log("the reply", unit="line")
-        found = matched([case], Table(Spool([(1, record)]), log), log)
+        found = matched([case], RawTable(Spool([(1, record)]), log), log)
         if not found:
-            fault = log.problems[0][1].partition(", field ")[2] if log.problems else "it is empty."
+            fault = "it is empty."
+            if log.problems:
+                _, field, message = log.problems[0]
+                fault = f"{field}: {message}" if field else message
             raise _Failure("the reply can't be used", quote=fault)
         if lacking:  # the half that came is judged
             self.found[case.id] = replace(found[case.id], missing=lacking.reason)

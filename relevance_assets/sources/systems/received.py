@@ -15,7 +15,7 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.files import replacing
 from relevance_assets.domain.spool import Spool
 from relevance_assets.sources import cases, json_files, outputs, records
-from relevance_assets.sources.reading import MAX_ROW, BadValue, Log, Table
+from relevance_assets.sources.reading import MAX_ROW, BadValue, Log, RawTable
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Received:
         self.file.write(data)
         self.file.flush()
 
-    def new_lines(self, log: Log) -> Table:
+    def new_lines(self, log: Log) -> RawTable:
         self.file.seek(self._start)
         return _table(self.file, log)
 
@@ -92,7 +92,7 @@ class Received:
             self.since = since if self.earlier else self.since
 
 
-def matched(golden: Sequence[Case], table: Table, log: Log) -> dict[str, Case]:
+def matched(golden: Sequence[Case], table: RawTable, log: Log) -> dict[str, Case]:
     """The valid outputs, by the ids of their cases. What is wrong with the rest is in the log."""
     if not table.rows:
         return {}
@@ -100,9 +100,9 @@ def matched(golden: Sequence[Case], table: Table, log: Log) -> dict[str, Case]:
     return outputs.match(golden, cases.build(table, unmapped, outputs=True), log)
 
 
-def _table(written: IO[bytes], log: Log) -> Table:
+def _table(written: IO[bytes], log: Log) -> RawTable:
     """Line by line, so that a bad byte or an endless line costs only the case that it is in."""
-    table = Table(Spool(), log)
+    table = RawTable(Spool(), log)
     number = 0
     while line := written.readline(MAX_ROW + 1):
         number += 1

@@ -15,8 +15,8 @@ from relevance_assets.sources.reading import (
     BadValue,
     Loaded,
     Log,
+    RawTable,
     Row,
-    Table,
     brief,
     some,
 )
@@ -25,8 +25,8 @@ from relevance_assets.sources.traces.langfuse import LANGFUSE
 from relevance_assets.sources.traces.mlflow import MLFLOW
 from relevance_assets.sources.traces.otlp import CONSOLE, OTLP
 from relevance_assets.sources.traces.phoenix import PHOENIX
-from relevance_assets.sources.traces.requests import Request
-from relevance_assets.sources.traces.spans import Format, Span
+from relevance_assets.sources.traces.requests import TracedRequest
+from relevance_assets.sources.traces.spans import TraceFormat, TraceSpan
 from relevance_assets.text.plain import storable
 
 FORMATS = (OTLP, CONSOLE, PHOENIX, MLFLOW, LANGFUSE)
@@ -66,7 +66,7 @@ def _parquet_columns(path: Path) -> list[str]:
         return []  # the reader of tables says what is wrong with it
 
 
-def _format(record: object) -> Format | None:
+def _format(record: object) -> TraceFormat | None:
     return next((f for f in FORMATS if isinstance(record, dict) and f.recognises(record)), None)
 
 
@@ -78,17 +78,17 @@ def read(paths: Sequence[Path]) -> Loaded:
     return _read(parts, log, paths[-1])
 
 
-def are_spans(table: Table) -> bool:
+def are_spans(table: RawTable) -> bool:
     return bool(table.rows) and _format(table.rows[0][1]) is not None
 
 
-def of_table(table: Table, path: Path) -> Loaded:
+def of_table(table: RawTable, path: Path) -> Loaded:
     """For spans that came another way, as in a DataFrame or a workbook."""
     return _read([(table.rows, table.log)], Log(table.log.source), path)
 
 
 def _read(parts: Sequence[tuple[Iterable[Row], Log]], log: Log, path: Path) -> Loaded:
-    traces: dict[str, dict[str, Span]] = defaultdict(dict)
+    traces: dict[str, dict[str, TraceSpan]] = defaultdict(dict)
     titles: dict[str, None] = {}
     warnings, count = [], 0
     for rows, own in parts:
@@ -118,7 +118,7 @@ def _read(parts: Sequence[tuple[Iterable[Row], Log]], log: Log, path: Path) -> L
     return Loaded(cases, path, log.notes, warnings + log.warnings())
 
 
-def _spans(rows: Iterable[Row], log: Log, titles: dict[str, None]) -> Iterator[Span]:
+def _spans(rows: Iterable[Row], log: Log, titles: dict[str, None]) -> Iterator[TraceSpan]:
     for number, record in rows:
         if log.problem_count >= PROBLEMS_SHOWN:
             raise BadValue("the rest was not read.")
@@ -143,13 +143,13 @@ def _spans(rows: Iterable[Row], log: Log, titles: dict[str, None]) -> Iterator[S
             yield from spans
 
 
-def _is_a_request(request: Request) -> bool:
+def _is_a_request(request: TracedRequest) -> bool:
     if request.searched or (request.generated and request.answer):
         return True
     return bool(request.question and (request.answer or request.failed or request.generated))
 
 
-def _usable(found: Sequence[Request], log: Log) -> Iterator[Request]:
+def _usable(found: Sequence[TracedRequest], log: Log) -> Iterator[TracedRequest]:
     """Leaves out what is no request, or only part of one, and says so."""
     doubts: dict[str, list[str]] = defaultdict(list)
     has_passages = any(request.passages for request in found)
@@ -182,7 +182,7 @@ def _usable(found: Sequence[Request], log: Log) -> Iterator[Request]:
         log.notes.append(f"Traces that answer no question, such as indexing, left out: {other:,}.")
 
 
-def _cases(found: Iterator[Request], log: Log) -> Iterator[Case]:
+def _cases(found: Iterator[TracedRequest], log: Log) -> Iterator[Case]:
     said: dict[str, tuple[Turn, ...]] = {}  # in each session so far
     repeats: dict[str, int] = {}
     failed = []
@@ -204,7 +204,7 @@ def _cases(found: Iterator[Request], log: Log) -> Iterator[Case]:
         )
 
 
-def _case(request: Request, id_: str, history: Sequence[Turn], log: Log) -> Case:
+def _case(request: TracedRequest, id_: str, history: Sequence[Turn], log: Log) -> Case:
     def text(value: object) -> str:
         return passages.stored(value, log.warn)
 

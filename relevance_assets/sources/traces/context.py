@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from relevance_assets.domain.cases import Passage
-from relevance_assets.sources.traces.spans import Span
+from relevance_assets.sources.traces.spans import TraceSpan
 
 # Formatting a passage into a prompt changes its spacing and punctuation, and may escape them.
 _ESCAPE = re.compile(r"\\+u([0-9a-fA-F]{4})")
@@ -17,11 +17,11 @@ def letters(text: str) -> str:
     return _NOT_A_LETTER.sub("", _ESCAPE.sub(lambda code: chr(int(code[1], 16)), text))
 
 
-def finds_documents(span: Span) -> bool:
+def finds_documents(span: TraceSpan) -> bool:
     return span.kind in ("retriever", "reranker")
 
 
-def retrieved(steps: Sequence[Span]) -> list[Passage] | None:
+def retrieved(steps: Sequence[TraceSpan]) -> list[Passage] | None:
     """What the retrievers returned, after any reranker. `steps` has none inside another."""
     known = {
         passage.id: passage
@@ -45,7 +45,7 @@ def retrieved(steps: Sequence[Span]) -> list[Passage] | None:
     return None if current is None else _joined(settled, current)
 
 
-def _returned(step: Span, known: dict[str, Passage]) -> list[Passage] | None:
+def _returned(step: TraceSpan, known: dict[str, Passage]) -> list[Passage] | None:
     """An outer retriever has the last word, since it may merge or filter its inner ones."""
     recorded = (s for s in step.walk() if finds_documents(s) and s.documents is not None)
     if (span := next(recorded, None)) is None:

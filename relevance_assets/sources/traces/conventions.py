@@ -8,7 +8,7 @@ from relevance_assets.sources import values
 from relevance_assets.sources.reading import MAX_NESTING, TOO_DEEP, BadValue
 from relevance_assets.sources.traces import payloads
 from relevance_assets.sources.traces.payloads import decoded, first, unprinted
-from relevance_assets.sources.traces.spans import Kind, Span, nanoseconds
+from relevance_assets.sources.traces.spans import Kind, TraceSpan, nanoseconds
 
 _KIND = (
     *("openinference.span.kind", "langfuse.observation.type", "mlflow.spanType"),
@@ -51,13 +51,13 @@ def span(
     name: object,
     start: object,
     failed: bool,
-) -> Span:
+) -> TraceSpan:
     trace, own = values.name(trace_id), values.name(span_id)
     if trace is None or own is None:
         raise BadValue("a span has no trace id or no span id. Export both.")
     given = _with_lists(attributes)
     stated = str(decoded(first(given, *_KIND)) or "").lower()
-    found = Span(
+    found = TraceSpan(
         trace_id=trace,
         id=own,
         parent_id=values.name(parent_id),
@@ -75,7 +75,7 @@ def span(
     return found
 
 
-def _read_content(found: Span, given: Mapping[str, Any]) -> None:
+def _read_content(found: TraceSpan, given: Mapping[str, Any]) -> None:
     taken, result = _payload(given, _INPUT), _payload(given, _OUTPUT)
     sent, received = (_list(first(given, *keys)) for keys in (_MESSAGES_IN, _MESSAGES_OUT))
     # Around a model, OpenInference lists only a chat's first message: the arguments have them all.

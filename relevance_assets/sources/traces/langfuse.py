@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from relevance_assets.sources.traces import conventions
 from relevance_assets.sources.traces.payloads import decoded, first
-from relevance_assets.sources.traces.spans import Format, Record, Span
+from relevance_assets.sources.traces.spans import Record, TraceFormat, TraceSpan
 
 _TRACE = ("traceId", "trace_id")
 _PARENT = ("parentObservationId", "parent_observation_id")
@@ -38,7 +38,7 @@ def _repeats_an_error(output: object, observations: Sequence[Record]) -> bool:
 
 def _span(
     record: Record, trace_id: object, parent_id: object, inner: Sequence[Record] = ()
-) -> Span:
+) -> TraceSpan:
     output = record.get("output")
     attributes = {
         f"langfuse.observation.{key}": record.get(key) for key in ("type", "input", "output")
@@ -55,7 +55,7 @@ def _span(
     )
 
 
-def _spans(record: Record) -> Iterator[Span]:
+def _spans(record: Record) -> Iterator[TraceSpan]:
     if _is_observation(record):
         yield _span(record, first(record, *_TRACE), first(record, *_PARENT))
         return
@@ -70,4 +70,4 @@ def _spans(record: Record) -> Iterator[Span]:
         yield _span(given, root.trace_id, first(given, *_PARENT) or root.id)
 
 
-LANGFUSE = Format("Langfuse traces", _recognises, _spans)
+LANGFUSE = TraceFormat("Langfuse traces", _recognises, _spans)

@@ -6,7 +6,7 @@ from relevance_assets.sources.reading import BadValue
 from relevance_assets.sources.traces import conventions
 from relevance_assets.sources.traces.otlp import hexadecimal
 from relevance_assets.sources.traces.payloads import decoded, first, unprinted
-from relevance_assets.sources.traces.spans import Format, Record, Span
+from relevance_assets.sources.traces.spans import Record, TraceFormat, TraceSpan
 
 
 def _recognises(record: Record) -> bool:
@@ -16,7 +16,7 @@ def _recognises(record: Record) -> bool:
     return has_id and "request" in record and ("spans" in record or "trace" in record)
 
 
-def _spans(record: Record) -> Iterator[Span]:
+def _spans(record: Record) -> Iterator[TraceSpan]:
     whole = decoded(record.get("trace", record))
     if isinstance(whole, dict) and "info" in whole:
         info, spans = whole["info"], whole["data"]["spans"]
@@ -39,4 +39,4 @@ def _spans(record: Record) -> Iterator[Span]:
         )
 
 
-MLFLOW = Format("MLflow traces", _recognises, _spans)
+MLFLOW = TraceFormat("MLflow traces", _recognises, _spans)

@@ -8,7 +8,7 @@ from typing import Any
 from relevance_assets.sources.reading import MAX_ROW, BadValue
 from relevance_assets.sources.traces import conventions
 from relevance_assets.sources.traces.payloads import decoded, first
-from relevance_assets.sources.traces.spans import Format, Record, Span
+from relevance_assets.sources.traces.spans import Record, TraceFormat, TraceSpan
 
 _PARENT_IS_REMOTE = 0x200  # among a span's flags
 _NOT_PROTOBUF = "it is not OTLP traces in protobuf, or it is cut off. Export it again."
@@ -53,7 +53,7 @@ def _from_events(events: list[Record]) -> dict[str, Any]:
     return found
 
 
-def _spans(record: Record) -> Iterator[Span]:
+def _spans(record: Record) -> Iterator[TraceSpan]:
     for resource in first(record, *_BATCHES) or ():
         scopes = first(resource, "scopeSpans", "scope_spans", "instrumentationLibrarySpans")
         for given in (span for scope in scopes or () for span in scope.get("spans", ())):
@@ -119,7 +119,7 @@ def _recognises(record: Record) -> bool:
     return any(key in record for key in _BATCHES)
 
 
-def _sdk_spans(record: Record) -> Iterator[Span]:
+def _sdk_spans(record: Record) -> Iterator[TraceSpan]:
     def bare(id_: str | None) -> str | None:
         return id_ and id_.removeprefix("0x")
 
@@ -139,5 +139,5 @@ def _from_sdk(record: Record) -> bool:
     return isinstance(context, dict) and "span_id" in context and "status" in record
 
 
-OTLP = Format("OpenTelemetry traces (OTLP)", _recognises, _spans)
-CONSOLE = Format("spans from OpenTelemetry's console exporter", _from_sdk, _sdk_spans)
+OTLP = TraceFormat("OpenTelemetry traces (OTLP)", _recognises, _spans)
+CONSOLE = TraceFormat("spans from OpenTelemetry's console exporter", _from_sdk, _sdk_spans)

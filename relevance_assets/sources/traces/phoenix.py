@@ -6,7 +6,7 @@ from typing import Any
 from relevance_assets.sources.reading import MAX_NESTING
 from relevance_assets.sources.traces import conventions
 from relevance_assets.sources.traces.payloads import unprinted
-from relevance_assets.sources.traces.spans import Format, Record, Span
+from relevance_assets.sources.traces.spans import Record, TraceFormat, TraceSpan
 
 # Phoenix gathers attributes that it doesn't know into one column for each first word.
 _WORDS = ("gen_ai", "langfuse", "traceloop", "reranker", "retrieval", "session")
@@ -36,7 +36,7 @@ def _recognises(record: Record) -> bool:
     )
 
 
-def _spans(record: Record) -> Iterator[Span]:
+def _spans(record: Record) -> Iterator[TraceSpan]:
     row = _flat(record)
     attributes = {
         name.removeprefix("attributes."): value
@@ -56,4 +56,4 @@ def _spans(record: Record) -> Iterator[Span]:
     )
 
 
-PHOENIX = Format("Phoenix spans", _recognises, _spans)
+PHOENIX = TraceFormat("Phoenix spans", _recognises, _spans)

@@ -6,14 +6,14 @@ from itertools import pairwise
 
 from relevance_assets.domain.cases import Passage, Turn
 from relevance_assets.sources.traces import context
-from relevance_assets.sources.traces.spans import Span
+from relevance_assets.sources.traces.spans import TraceSpan
 
 _A_SENTENCE = 12  # letters; a shorter reply is a grader's "yes", and turns up in any prompt
 _SYNTHESIZERS = ("synthesize", "get_response")  # LlamaIndex's, which may call a model many times
 
 
 @dataclass(kw_only=True)
-class Request:
+class TracedRequest:
     trace_id: str
     start: int
     session: str | None
@@ -28,7 +28,7 @@ class Request:
     doubts: list[str] = field(default_factory=list)
 
 
-def of_trace(spans: Sequence[Span]) -> Iterator[Request]:
+def of_trace(spans: Sequence[TraceSpan]) -> Iterator[TracedRequest]:
     """The trace's request, or one for each where a batch or a whole chat shares a trace."""
     root, rootless = _tree(spans)
     asked = [span for span in root.walk(_asks) if _asks(span)]
@@ -46,13 +46,13 @@ def of_trace(spans: Sequence[Span]) -> Iterator[Request]:
         yield _request(root, session, rootless)
 
 
-def _asks(span: Span) -> bool:
+def _asks(span: TraceSpan) -> bool:
     return span.question is not None or span.kind == "aside"
 
 
-def _tree(spans: Sequence[Span]) -> tuple[Span, bool]:
+def _tree(spans: Sequence[TraceSpan]) -> tuple[TraceSpan, bool]:
     by_id = {span.id: span for span in spans}
-    tops: list[Span] = []
+    tops: list[TraceSpan] = []
     # Some exports round times to milliseconds, and list the newest first.
     if spans[0].start > spans[-1].start and all(a.start >= b.start for a, b in pairwise(spans)):
         spans = spans[::-1]
@@ -63,12 +63,12 @@ def _tree(spans: Sequence[Span]) -> tuple[Span, bool]:
     if len(tops) == 1:
         return tops[0], rootless
     start = min(span.start for span in spans)
-    root = Span(trace_id=spans[0].trace_id, id="", parent_id=None, name="", start=start)
+    root = TraceSpan(trace_id=spans[0].trace_id, id="", parent_id=None, name="", start=start)
     root.children = tops
     return root, rootless
 
 
-def _request(root: Span, session: str | None, rootless: bool) -> Request:
+def _request(root: TraceSpan, session: str | None, rootless: bool) -> TracedRequest:
     # A model that is called inside a retriever, a reranker or a guardrail is not answering.
     steps = list(root.walk(lambda span: span.kind not in ("step", "model")))
     steps.sort(key=lambda span: (span.start, span.kind != "retriever", span.kind != "reranker"))
@@ -125,7 +125,7 @@ def _request(root: Span, session: str | None, rootless: bool) -> Request:
     # Where the answer is a model's raw reply, a parser may have cut the user's part out of it.
     parsers = (s for s in steps if answer and s.question == answer and "Parser" in s.name)
     answer = next((span.answer for span in parsers if span.answer), answer)
-    return Request(
+    return TracedRequest(
         trace_id=root.trace_id,
         start=root.start,
         session=session,
@@ -141,7 +141,7 @@ def _request(root: Span, session: str | None, rootless: bool) -> Request:
     )
 
 
-def _around(root: Span, inner: Span) -> list[Span]:
+def _around(root: TraceSpan, inner: TraceSpan) -> list[TraceSpan]:
     """The spans from the root down to `inner`."""
     parents = {child: span for span in root.walk() for child in span.children}
     path = [inner]
@@ -150,7 +150,7 @@ def _around(root: Span, inner: Span) -> list[Span]:
     return path[::-1]
 
 
-def _outcome(around: Sequence[Span]) -> tuple[str | None, bool]:
+def _outcome(around: Sequence[TraceSpan]) -> tuple[str | None, bool]:
     """The outermost word counts: it is what the user got, whatever was retried inside."""
     for span in around:
         if span.tool:
@@ -162,7 +162,7 @@ def _outcome(around: Sequence[Span]) -> tuple[str | None, bool]:
     return None, False
 
 
-def _prompts(models: Sequence[Span], root: Span) -> str:
+def _prompts(models: Sequence[TraceSpan], root: TraceSpan) -> str:
     """The last model's prompt, and those whose replies it builds on, as in map-reduce."""
     around = _around(root, models[-1])
     synthesizer = next((span for span in around if span.name.endswith(_SYNTHESIZERS)), None)
@@ -177,7 +177,7 @@ def _prompts(models: Sequence[Span], root: Span) -> str:
 
 
 def _question(
-    root: Span, model: Span | None, passages: Sequence[Passage]
+    root: TraceSpan, model: TraceSpan | None, passages: Sequence[Passage]
 ) -> tuple[str | None, tuple[Turn, ...]]:
     """The outermost span's, since those inside it may have been given a rewritten one."""
     asking = [span for span in root.walk(lambda span: span.kind == "aside") if span.question]

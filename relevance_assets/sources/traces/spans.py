@@ -14,7 +14,7 @@ Record = Mapping[str, Any]
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
-class Span:
+class TraceSpan:
     """Only what a case can be made of is kept, since a day's spans are all in memory at once."""
 
     trace_id: str
@@ -33,9 +33,11 @@ class Span:
     documents: list[Passage] | None = None  # those that it returned; a text may be empty
     cut: bool = False  # the tracer dropped some of its attributes
     called_remotely: bool = False  # its parent is another service's span
-    children: list["Span"] = field(default_factory=list)
+    children: list["TraceSpan"] = field(default_factory=list)
 
-    def walk(self, stop_at: Callable[["Span"], bool] = lambda span: False) -> Iterator["Span"]:
+    def walk(
+        self, stop_at: Callable[["TraceSpan"], bool] = lambda span: False
+    ) -> Iterator["TraceSpan"]:
         """This span and those inside it, in order, without entering those of `stop_at`."""
         waiting = [self]
         while waiting:
@@ -44,12 +46,12 @@ class Span:
                 waiting += reversed(span.children)
 
 
-class Format(NamedTuple):
+class TraceFormat(NamedTuple):
     """A tool's export. `spans` reads one record: a line, a row or a whole document."""
 
     title: str
     recognises: Callable[[Record], bool]
-    spans: Callable[[Record], Iterator[Span]]
+    spans: Callable[[Record], Iterator[TraceSpan]]
 
 
 def nanoseconds(time: object) -> int:
