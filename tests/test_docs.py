@@ -15,6 +15,7 @@ from relevance_assets.evaluation.run import Options
 from relevance_assets.ledger import schema as ledger_schema
 from relevance_assets.warehouse import warehouse
 from tests.support.project import case
+from tests.support.reports import without_reports
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
@@ -47,6 +48,7 @@ def quoted(text):
     return set(re.findall(r"`([^`\n]+)`", text))
 
 
+@pytest.mark.wording
 @pytest.mark.parametrize("name", GENERATOR["PAGES"])
 def test_a_generated_page_is_current(name):
     assert read(REFERENCE / name) == GENERATOR["page"](name), "Run: python docs/generate.py"
@@ -108,7 +110,8 @@ def test_the_promised_json_keys_are_printed(workspace):
         assert promised[row] <= printed.keys(), row
         return printed
 
-    gated = check("`gate`", "gate", "--name", "two", status=3)  # the judge is not calibrated
+    with without_reports():
+        gated = check("`gate`", "gate", "--name", "two", status=3)  # the judge is not calibrated
     assert promised["`run`, `drift`, `gate`"] <= gated.keys()
     check("`run --dry-run`", "run", "--dry-run")
     check("`compare`, of two", "compare", "one", "two")

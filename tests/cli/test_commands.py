@@ -2,18 +2,22 @@ import csv
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
-from tests.support.project import case
+from tests.support.endpoint import ScriptedEndpoint
+from tests.support.project import Workspace, case
+from tests.support.reports import without_reports
 
 
 def answers(grade, version=""):
     return [case(f"q{n}", grade, version=version) for n in range(20)]
 
 
-def test_files_need_no_config_and_a_second_one_shows_a_regression(workspace, monkeypatch):
+@without_reports()
+def test_files_need_no_config_and_a_second_one_shows_a_regression(workspace):
     workspace.config = {"judge": workspace.config["judge"]}
     workspace.configure()
     golden, worse = (
@@ -22,38 +26,66 @@ def test_files_need_no_config_and_a_second_one_shows_a_regression(workspace, mon
     )
     first = workspace.cli("run", golden, "--name", "v1", "--meta", "commit=a=b", "--json")
     assert (first["dataset"], first["meta"]) == ("my_cases", {"commit": "a=b"})
-    assert "add --dataset my_cases" in workspace.cli("run", worse).stdout
-    shown = workspace.cli("run", worse, "--dataset", "my_cases", "--name", "v2").stdout
-    assert "Your system got worse: it lowered answer relevance by 2.00." in shown
+    assert "--dataset my_cases" in workspace.cli("run", worse).stdout
+    second = workspace.cli("run", worse, "--dataset", "my_cases", "--name", "v2", "--json")
+    assert (second["cause"], second["metrics"]["answer_score"]["mean"]) == ("system", 3)
     assert workspace.cli("compare", "v1", "v2", "--json")["cause"] == "system"
 
 
-def test_the_gate_and_drift_tell_their_result_by_exit_status(workspace):
-    workspace.configure(gate={"require_calibration": False})
-    workspace.write(answers(5))
-    assert workspace.cli("gate", "--json", status=3)["outcome"] == "inconclusive"
-    assert "nobody has approved it" in " ".join(workspace.cli("gate", status=3).stdout.split())
-    workspace.cli("baseline", "pin")
-    assert workspace.cli("gate").stdout.splitlines()[2] == "The gate passes."
-    workspace.write(answers(3))
-    workspace.cli("gate", "--junit", workspace.root / "out" / "gate.xml", status=1)
-    assert "<failure" in (workspace.root / "out" / "gate.xml").read_text()
-    assert workspace.cli("drift", "--json", status=1)["alerts"][0]["kind"] == "drift"
-    workspace.cli("baseline", "pin")
-    assert workspace.cli("drift", "--json")["cause"] == "none"
-    assert len(workspace.cli("baseline", "history", "--json")["baselines"]) == 3
+@pytest.fixture(scope="module")
+def releases(tmp_path_factory):
+    """What the commands printed on the way from a first gate to a worse release, and a half one."""
+    with ScriptedEndpoint() as endpoint, without_reports():
+        workspace = Workspace(tmp_path_factory.mktemp("releases"), endpoint)
+        cli, seen = workspace.cli, SimpleNamespace(junit=workspace.root / "out" / "gate.xml")
+        workspace.configure(gate={"require_calibration": False})
+        workspace.write(answers(5))
+        seen.first = cli("gate", "--name", "whole", "--json", status=3)
+        seen.unapproved = cli("gate", status=3).stdout
+        cli("baseline", "pin")
+        seen.passing = cli("gate").stdout
+        workspace.write(answers(3))
+        seen.failing = cli("gate", "--junit", seen.junit, status=1).stdout
+        seen.drifted = cli("drift", "--json", status=1)
+        cli("baseline", "pin")
+        seen.accepted = cli("drift", "--json")
+        seen.history = cli("baseline", "history", "--json")
+        seen.trace = cli("trace", "q0").stdout
+        half = workspace.write(answers(5)[:10], "half.jsonl")
+        seen.half = cli("run", half, "--dataset", "support", "--name", "half", status=3).stdout
+        seen.compared = cli("compare", "whole", "half").stdout
+    return seen
 
 
+def test_the_gate_and_drift_tell_their_result_by_exit_status(releases):
+    assert releases.first["outcome"] == "inconclusive"
+    assert "<failure" in releases.junit.read_text()
+    assert releases.drifted["alerts"][0]["kind"] == "drift"
+    assert releases.accepted["cause"] == "none"
+    assert len(releases.history["baselines"]) == 3
+
+
+@pytest.mark.wording
+def test_the_commands_say_their_results(releases):
+    assert "nobody has approved it" in " ".join(releases.unapproved.split())
+    assert releases.passing.splitlines()[2] == "The gate passes."
+    assert "Your system got worse: it lowered answer relevance by 2.00." in releases.failing
+    assert "=== answer: 3. Scripted." in releases.trace
+    assert "Coverage is 50%" in releases.half
+    assert "half: Coverage is 50%" in releases.compared
+
+
+@without_reports()
 def test_low_coverage_and_a_spent_budget_exit_with_3(workspace):
     workspace.write([case("a", 5), case("b", 5) | {"answer": "x" * 9000}])
     workspace.endpoint.script(max_prompt_chars=6000)
-    assert "Coverage is 50%" in workspace.cli("run", status=3).stdout
+    assert workspace.cli("run", "--json", status=3)["coverage"] == 0.5
     workspace.configure(budget={"requests": 0})
     assert "budget" in workspace.cli("run", "--json", status=3)["error"]
 
 
 def test_a_dry_run_counts_what_is_still_to_pay_and_sends_nothing(workspace):
-    workspace.evaluate([case("a", 5, 4)])
+    workspace.up_to("judge_scores", [case("a", 5, 4)])
     workspace.write([case("a", 5, 4, 3)])
     workspace.endpoint.script()
     found = workspace.cli("run", "--dry-run", "--json")
@@ -81,27 +113,46 @@ def test_a_dry_run_gives_each_rubric_its_own_cost_over_all_datasets(workspace):
 
 
 @pytest.mark.parametrize(
+    ("config", "arguments", "names"),
+    [
+        ({"judge": {"modle": "x"}}, [], ["judge.modle", "model"]),
+        ({"support": {"pth": "x"}}, [], ["datasets.support.pth", "path"]),
+        ({"gate": {"min": {"speed": 1}}}, [], ["speed"]),
+        ({"datasets": {"a b": {"path": "x"}}}, [], ["a b"]),
+        ({"judge": {"answer_prompt": "absent.md"}}, [], ["absent.md"]),
+        ({"support": {"path": "absent.jsonl"}}, [], ["absent.jsonl"]),
+        ({}, ["--dataset", "suport"], ["suport", "support"]),
+        ({}, ["support.jsonl"], ["--dataset support"]),
+    ],
+)
+def test_bad_input_is_named_and_costs_nothing(workspace, config, arguments, names):
+    workspace.write([case("a", 5)])
+    workspace.configure(**config)
+    said = workspace.cli("run", *arguments, status=2).stderr
+    assert [name for name in names if name not in said] == []
+    assert not workspace.endpoint.stats
+
+
+@pytest.mark.wording
+@pytest.mark.parametrize(
     ("config", "arguments", "message"),
     [
         ({"judge": {"modle": "x"}}, [], "judge.modle: unknown key. Did you mean model?"),
-        ({"support": {"pth": "x"}}, [], "datasets.support.pth: unknown key. Did you mean path?"),
         ({"gate": {"min": {"speed": 1}}}, [], "speed is not a metric"),
         ({"datasets": {"a b": {"path": "x"}}}, [], "only letters, digits"),
         ({"judge": {"answer_prompt": "absent.md"}}, [], "absent.md can't be read"),
-        ({"support": {"path": "absent.jsonl"}}, [], "absent.jsonl"),
         ({}, ["--dataset", "suport"], "no dataset suport. Its datasets: support."),
-        ({}, ["support.jsonl"], "add --dataset support"),
     ],
 )
-def test_bad_input_is_one_message_and_costs_nothing(workspace, config, arguments, message):
+def test_bad_input_is_explained(workspace, config, arguments, message):
     workspace.write([case("a", 5)])
     workspace.configure(**config)
     assert message in workspace.cli("run", *arguments, status=2).stderr
-    assert not workspace.endpoint.stats
 
 
 @pytest.mark.parametrize("fault", ["bad_key", "no_quota"])
 def test_a_refused_key_stops_the_run_and_is_kept_nowhere(workspace, monkeypatch, fault):
+    workspace.whole = fault == "bad_key"  # Dagster keeps logs of its own
     monkeypatch.setenv("OPENAI_API_KEY", key := "sk-very-secret-0123456789")
     workspace.write(answers(5) + [case(f"more{n}", 5) for n in range(40)])
     workspace.endpoint.script(faults={fault: 1})
@@ -120,7 +171,7 @@ def test_a_score_is_traced_to_its_request_and_reply(workspace):
     (call,) = score["calls"]
     assert "a-1 [[passage 2]]" in json.loads(call["request"])["messages"][-1]["content"]
     assert json.loads(call["raw_reply"])["model"] == "judge-a"
-    assert "=== answer: 5. Scripted." in workspace.cli("trace", "a").stdout
+    assert "Scripted." in workspace.cli("trace", "a").stdout
     workspace.cli("trace", "absent", status=2)
 
 
@@ -159,6 +210,7 @@ def test_init_overwrites_nothing(workspace):
     assert (workspace.root / "relevance.toml").read_text() == config
 
 
+@without_reports()
 def test_drift_goes_on_to_the_next_dataset_when_one_is_broken(workspace):
     workspace.write([case("a", 5)], "other.jsonl")
     workspace.configure(datasets={"other": {"path": "other.jsonl"}})
@@ -186,27 +238,21 @@ def test_a_wrong_flag_is_an_error_in_json_too(workspace, given):
 
 
 def test_export_replaces_a_file_only_when_told_to(workspace):
-    workspace.evaluate([case("a", 5)])
+    workspace.start_with([case("a", 5, 5)])
     (path := workspace.root / "mine.csv").write_text("query\nWhy?\n")
     assert "--force" in workspace.cli("export", path, status=2).output
     assert path.read_text() == "query\nWhy?\n"
-    assert workspace.cli("export", path, "--force", "--json")["rows"] == 1
+    assert workspace.cli("export", path, "--force", "--json")["rows"] == 2
 
 
+@without_reports()
 def test_a_dataset_that_stops_hides_no_earlier_failure(workspace):
     datasets = {"support": {"path": "golden.jsonl"}, "other": {"path": "absent.jsonl"}}
     workspace.evaluate(answers(5))
     workspace.configure(datasets=datasets)
     workspace.write(answers(3))
-    assert "other was not gated" in workspace.cli("gate", status=1).stderr
+    assert "absent.jsonl" in workspace.cli("gate", status=1).stderr
     assert "<failure" in (workspace.root / ".relevance" / "gate.xml").read_text()
-
-
-def test_a_comparison_of_two_names_low_coverage(workspace):
-    workspace.evaluate(answers(5), name="whole")
-    workspace.write(answers(5)[:10], "half.jsonl")
-    workspace.evaluate(outputs="half.jsonl", name="half")
-    assert "half: Coverage is 50%" in workspace.cli("compare", "whole", "half").stdout
 
 
 def test_a_query_reads_times_as_utc_and_gives_numbers(workspace):
@@ -216,6 +262,7 @@ def test_a_query_reads_times_as_utc_and_gives_numbers(workspace):
 
 @pytest.mark.parametrize("schedule", ["0 6 31 6 *", "0#2 6 * * *", "0 6 * * 1#1,3"])
 def test_a_schedule_that_never_comes_is_bad_config(workspace, schedule):
+    workspace.whole = True  # it is Dagster that finds out
     workspace.write(answers(5))
     workspace.configure(support={"schedule": schedule})
     assert "schedule" in workspace.cli("run", status=2).stderr

@@ -1,8 +1,10 @@
 """Status 1 says that a release is worse, so no fault may end in it."""
 
 import asyncio
+import errno
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -56,8 +58,18 @@ def test_an_unexpected_fault_is_one_message(workspace, monkeypatch, tmp_path, fa
         assert "raise fault" in log.read_text()
 
 
+@pytest.mark.wording
+def test_a_full_disk_is_explained(workspace, monkeypatch):
+    def load(root):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Project, "load", load)
+    assert "Make room on the disk" in workspace.cli("sql", "SELECT 1", status=2).stderr
+
+
 def test_a_fault_inside_a_step_ends_the_run(workspace, monkeypatch):
     """Dagster raises it again from its own wrapper, so that each is the cause of the other."""
+    workspace.whole = True
     workspace.write([case("a", 5)])
     monkeypatch.setattr(Project, "ledger", lambda project: {}["odd"])
     assert "KeyError" in workspace.cli("run", "--json", status=2)["error"]
@@ -79,31 +91,34 @@ def test_a_full_disk_is_one_message_and_loses_nothing(workspace):
 
     done = relevance(workspace, "baseline", "pin", preexec_fn=fill)
     assert done.returncode == 2
-    assert "room" in done.stderr
+    assert "warehouse.duckdb" in done.stderr
     assert "Traceback" not in done.stderr
     assert workspace.sql("SELECT count(*) FROM labels") == [(1,)]
-    assert workspace.evaluate().usage.requests == 0
+    workspace.endpoint.script()
+    workspace.up_to("judge_scores")
+    assert not workspace.endpoint.stats
 
 
-@pytest.mark.parametrize("published", [True, False])
-def test_reading_commands_work_in_a_read_only_folder(workspace, tmp_path_factory, published):
-    workspace.start_with([case("a", 5, 4, answer_label=5)], name="one")
+def test_reading_commands_work_in_a_read_only_folder(workspace, tmp_path_factory):
+    workspace.evaluate([case("a", 5, 4, answer_label=5)], name="one")
     workspace.evaluate([case("a", 3, 4, answer_label=3)], name="two")
-    if not published:
-        workspace.project.warehouse.published.unlink()
-    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    elsewhere, unpublished = map(tmp_path_factory.mktemp, ("elsewhere", "unpublished"))
+    shutil.copytree(workspace.root, unpublished, symlinks=True, dirs_exist_ok=True)
+    Project.load(unpublished).warehouse.published.unlink()
+    roots = [workspace.root, unpublished]
     reading = ["sql|FROM labels", "report", "trace|a", "compare|one|two", "baseline", "prune"]
-    reading += ["compare|one|two|--metric|answer_score", f"export|{elsewhere}/scores.csv"]
-    subprocess.run(["chmod", "-R", "a-w", workspace.root], check=True)
+    reading += ["compare|one|two|--metric|answer_score", f"export|--force|{elsewhere}/scores.csv"]
+    lines = [f"--project|{root}|{line}" for line in (*reading, "baseline|pin") for root in roots]
+    subprocess.run(["chmod", "-R", "a-w", *roots], check=True)
     try:
-        *read, pinned = subprocess.check_output(
-            [*AS_READER, sys.executable, "-c", READ, *reading, "baseline|pin"],
+        printed = subprocess.check_output(
+            [*AS_READER, sys.executable, "-c", READ, *lines],
             cwd=workspace.root,
             env=os.environ | {"TMPDIR": str(elsewhere)},
             text=True,
         ).splitlines()
     finally:
-        subprocess.run(["chmod", "-R", "u+w", workspace.root], check=True)
+        subprocess.run(["chmod", "-R", "u+w", *roots], check=True)
+    read, pinned = printed[:-2], printed[-2:]
     assert [line for line in read if not line.startswith("0 ")] == []
-    assert pinned.startswith("2 ")
-    assert "is read-only" in pinned
+    assert all(line.startswith("2 ") and "read-only" in line for line in pinned)

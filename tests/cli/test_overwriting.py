@@ -1,30 +1,31 @@
 """Commands that write to a path of the user's choice."""
 
 import os
+import re
 import zipfile
 
 import pytest
 
+from relevance_assets.cli import gate
 from tests.support.project import case
+from tests.support.reports import without_reports
 
 WRITERS = {
-    "report": (("report", "--output"), 0),
-    "summary": (("report", "--summary", "--output"), 0),
-    "baseline": (("baseline", "export"), 0),
-    "junit": (("gate", "--junit"), 3),
-    "markdown": (("gate", "--markdown"), 3),
+    "report": ("report", "--output"),
+    "summary": ("report", "--summary", "--output"),
+    "baseline": ("baseline", "export"),
+    "junit": ("gate", "--junit"),
+    "markdown": ("gate", "--markdown"),
 }
-writers = pytest.mark.parametrize(("command", "status"), WRITERS.values(), ids=WRITERS)
 
 
 @pytest.fixture
 def project(workspace):
     workspace.start_with([case("a", 5, 5)])
-    workspace.cli("baseline", "pin")
     return workspace
 
 
-@pytest.mark.parametrize("command", [command for command, _ in WRITERS.values()], ids=WRITERS)
+@pytest.mark.parametrize("command", WRITERS.values(), ids=WRITERS)
 def test_another_file_is_left_alone_and_nothing_is_sent(project, command):
     root = project.root
     (root / "page.html").write_text("<!doctype html>\n<title>Mine</title>")
@@ -37,27 +38,45 @@ def test_another_file_is_left_alone_and_nothing_is_sent(project, command):
     names = ("page.html", "unit.xml", "link", "photos.zip", "golden.jsonl")
     for path in (root / name for name in (*names, ".relevance/warehouse.duckdb")):
         before = path.read_bytes()
-        assert f"{path} exists and is not" in project.cli(*command, path, status=2).output
+        assert str(path) in project.cli(*command, path, status=2).output
         assert path.read_bytes() == before
     project.cli(*command, root, status=2)
     assert project.endpoint.endpoint.stats == sent
 
 
-@writers
-def test_an_empty_file_and_an_earlier_one_of_the_same_kind_are_written(project, command, status):
-    (path := project.root / "out").touch()
-    project.cli(*command, path, status=status)
-    path.write_bytes(path.read_bytes() + b"the earlier one")
-    project.cli(*command, path, status=status)
-    assert path.stat().st_size > 100
-    assert b"the earlier one" not in path.read_bytes()
+def test_an_empty_file_and_an_earlier_one_are_written_but_none_of_another_kind(project):
+    paths = {name: project.root / name for name in WRITERS}
+
+    def write_all():
+        for name in ("report", "summary", "baseline"):
+            project.cli(*WRITERS[name], paths[name])
+        files = "--junit", paths["junit"], "--markdown", paths["markdown"]
+        with without_reports():
+            project.cli("gate", *files, status=3)
+
+    for path in paths.values():
+        path.touch()
+    write_all()
+    for path in paths.values():
+        path.write_bytes(path.read_bytes() + b"the earlier one")
+    project.cli("baseline", "export", paths["report"], status=2)
+    project.cli("report", "--output", paths["baseline"], status=2)
+    assert all(path.read_bytes().endswith(b"the earlier one") for path in paths.values())
+    write_all()
+    for path in paths.values():
+        assert path.stat().st_size > 100
+        assert b"the earlier one" not in path.read_bytes()
 
 
-def test_one_of_ours_of_another_kind_is_left_alone(project):
-    project.cli("report", "--output", report := project.root / "report")
-    project.cli("baseline", "export", export := project.root / "export")
-    assert "not a baseline export" in project.cli("baseline", "export", report, status=2).output
-    assert "not a report" in project.cli("report", "--output", export, status=2).output
+@pytest.mark.wording
+def test_a_refusal_says_why_the_file_is_left_alone(project):
+    path = project.root / "golden.jsonl"
+    refused = project.cli("baseline", "export", path, status=2).output
+    assert f"{path} exists and is not a baseline export" in refused
+    assert "not a report" in project.cli("report", "--output", path, status=2).output
+    (path := project.root / "mine.csv").write_text("query\nWhy?\n")
+    project.configure(datasets={"mine": {"path": path.name}})
+    assert "The dataset mine reads" in project.cli("export", path, status=2).output
 
 
 def test_a_refused_path_leaves_no_old_pass_in_the_gates_other_file(project):
@@ -66,11 +85,13 @@ def test_a_refused_path_leaves_no_old_pass_in_the_gates_other_file(project):
     assert summary.read_text() == ""
 
 
+@without_reports()
 def test_the_gate_adds_to_githubs_step_summary_and_to_standard_output(project, monkeypatch):
     (summary := project.root / "step_summary").write_text("Built in 3 s.")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary))
     shown = project.cli("gate", "--markdown", summary, "--junit", "/dev/stdout", status=3).stdout
-    assert summary.read_text().startswith("Built in 3 s.\n## Relevance gate, support: ")
+    earlier, _, added = summary.read_bytes().partition(b"\n")
+    assert earlier == b"Built in 3 s." and re.match(gate.MARKDOWN.start, added)
     assert '<testsuites name="relevance gate"' in shown
 
 
@@ -87,5 +108,5 @@ def test_scores_go_to_a_pipe_or_an_empty_file(project):
 def test_scores_never_replace_a_datasets_file(project):
     (path := project.root / "mine.csv").write_text("query\nWhy?\n")
     project.configure(datasets={"absent": {"path": "absent.csv"}, "mine": {"path": "m*.csv"}})
-    assert "The dataset mine reads" in project.cli("export", path, "--force", status=2).output
+    assert " mine " in project.cli("export", path, "--force", status=2).output
     assert path.read_text() == "query\nWhy?\n"

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 import relevance_assets
 from relevance_assets.cli import main
-from tests.docs.transcript import BLOCK, EVERY_PAGE
+from tests.docs.transcript import BLOCK, EVERY_PAGE, shortened
 
 ANSWERS = {
     "How long is a day pass?": "A day pass lasts 24 hours.",
@@ -21,7 +21,7 @@ ANSWERS = {
 
 
 def run_python_examples(folder):
-    with contextlib.chdir(folder), _readers_app():
+    with contextlib.chdir(folder), _readers_app(), shortened():
         CliRunner().invoke(main, ["init"], catch_exceptions=False)
         for page in EVERY_PAGE:
             _run_page(page)

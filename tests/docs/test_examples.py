@@ -12,6 +12,7 @@ from tests.docs.recorded_models import recorded_models
 from tests.docs.transcript import BLOCK, EVERY_PAGE, ROOT, current_pages
 
 
+@pytest.mark.wording
 def test_the_tutorial_prints_what_it_shows(tmp_path):
     with recorded_models():
         for page, today in current_pages(tmp_path).items():

@@ -16,6 +16,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from relevance_assets.cli import main
+from tests.support.project import without_dagster, without_suites
 
 ROOT = Path(__file__).parents[2]
 # In the order of reading: each page goes on in the project that the tutorial made.
@@ -29,10 +30,20 @@ PROGRESS = re.compile(r"^Judged [\d,]+ of [\d,]+.*\n", re.MULTILINE)
 WIDTH = 96
 
 
+@contextlib.contextmanager
+def shortened():
+    """Dagster and the suites take most of a run's time, and print nothing."""
+    with without_dagster(), without_suites():
+        yield
+
+
 class Reader:
+    """The first run is whole, and the later ones are shortened."""
+
     def __init__(self):
         self.status = 0
         self.printed = {}  # by command
+        self._has_run = False
 
     def follow(self, page):
         """The page, with what its commands print today."""
@@ -55,7 +66,9 @@ class Reader:
     def _type(self, command):
         match shlex.split(command, comments=True):
             case ["relevance", *arguments]:
-                result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+                with shortened() if self._has_run else contextlib.nullcontext():
+                    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+                self._has_run |= arguments[0] == "run" and "--dry-run" not in arguments
                 self.status = result.exit_code
                 assert self.status != 2, result.output
                 return PROGRESS.sub("", result.output).replace(f"{Path.cwd()}/", "")

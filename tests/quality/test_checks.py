@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from functools import cache
 from importlib.resources import files
 
 import duckdb
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 
 from relevance_assets import quality
-from relevance_assets.quality import validate_dataset
+from relevance_assets.quality import checks, validate_dataset
 from relevance_assets.rubrics import BUILT_IN
 
 KEY = ["case_id", "rubric", "item_id"]
@@ -42,6 +43,11 @@ def validate_scores(scores, expected):
 
 
 def table(name, where="true"):
+    return _table(name, where).copy()
+
+
+@cache
+def _table(name, where):
     with duckdb.connect() as connection:
         return connection.sql(f"FROM ({TABLES[name]}) WHERE {where}").df()
 
@@ -60,8 +66,29 @@ def without(column):
     return lambda frame: frame.drop(columns=column)
 
 
-def failures(checks):
-    return {check.description: check for check in checks if not check.passed}
+def failures(outcomes):
+    return {check.description: check for check in outcomes if not check.passed}
+
+
+@pytest.fixture
+def only(monkeypatch):
+    """Narrows the suites to some expectations, since each takes time to run."""
+    stored, run = checks._suite, checks._run
+
+    def only(*descriptions):
+        def suite(name):
+            kept = [
+                one for one in stored(name)["expectations"] if one["description"] in descriptions
+            ]
+            return stored(name) | {"expectations": kept}
+
+        def run_if_any(name, *tables):
+            return run(name, *tables) if suite(name)["expectations"] else []
+
+        monkeypatch.setattr(checks, "_suite", suite)
+        monkeypatch.setattr(checks, "_run", run_if_any)
+
+    return only
 
 
 def validate(name, change):
@@ -73,11 +100,12 @@ def validate(name, change):
     return failures(validate_dataset(tables["cases"], tables["passages"]))
 
 
+COLUMNS, ON_SCALE = "The scores have all their columns", "A grade is a level of its rubric's scale"
 D1, D2, D3 = "q1 passage d1", "q1 passage d2", "q2 passage d3"
 BREAKS = {
     "The cases have all their columns": [("cases", without("missing"), [])],
     "There is at least one case": [("cases", lambda frame: frame[:0], [])],
-    "Every case has an id": [("cases", put(2, case_id=None), ["(no id)"])],
+    "Every case has an id": [("cases", put(2, case_id=None), [checks.NO_ID])],
     "No two cases share an id": [("cases", put(2, case_id="q2"), ["q2", "q2"])],
     "Every case has a query that is not blank": [("cases", put(1, query=" \n\u3000"), ["q2"])],
     "An answer's label starts at a grade from 1 to 5": [
@@ -156,10 +184,11 @@ def test_every_expectation_has_a_breaking_case():
     ("description", "name", "change", "rows"),
     [(description, *case) for description, cases in BREAKS.items() for case in cases],
 )
-def test_a_broken_expectation_names_its_rows(description, name, change, rows):
+def test_a_broken_expectation_names_its_rows(only, description, name, change, rows):
+    only(description)
     check = validate(name, change)[description]
     assert (check.failing, list(check.failing_rows)) == (len(rows), rows)
-    assert "could not be checked" not in (check.detail or "")
+    assert check.detail is None or description.endswith("their columns")
 
 
 @pytest.mark.parametrize(
@@ -183,11 +212,27 @@ def test_no_scores_fail_when_items_were_sent():
 
 def test_an_expectation_that_raises_is_a_failed_check():
     failed = validate("scores", without("score"))
-    assert failed["The scores have all their columns"].detail == "Missing: score"
-    assert "could not be checked" in failed["A grade is a level of its rubric's scale"].detail
+    assert failed[COLUMNS].detail.endswith(" score")
+    assert failed[ON_SCALE].detail and not failed[ON_SCALE].failing_rows
 
 
-def test_all_failing_rows_are_counted_and_twenty_named():
+@pytest.mark.wording
+@pytest.mark.parametrize(
+    ("name", "column"), [("cases", "missing"), ("passages", "rank"), ("scores", "score")]
+)
+def test_a_missing_column_is_named(only, name, column):
+    only(description := f"The {name} have all their columns")
+    assert validate(name, without(column))[description].detail == f"Missing: {column}"
+
+
+@pytest.mark.wording
+def test_an_expectation_that_raises_says_so(only):
+    only(ON_SCALE)
+    assert "could not be checked" in validate("scores", without("score"))[ON_SCALE].detail
+
+
+def test_all_failing_rows_are_counted_and_twenty_named(only):
+    only("A scored item has a rationale that is not blank")
     scores = table("scores").loc[[0] * 300].assign(case_id=range(300), rationale="")
     [check] = failures(validate_scores(scores, scores[KEY])).values()
     assert (check.failing, len(check.failing_rows)) == (300, 20)

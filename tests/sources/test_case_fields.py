@@ -51,7 +51,8 @@ def test_a_conversation_id_that_is_none_joins_no_cases(read):
     rows = [{"query": "q", "conversation_id": "N/A"}, {"query": "r", "conversation_id": [1]}]
     reading = read("a.jsonl", "\n".join(map(json.dumps, rows)))
     assert [case.conversation_id for case in reading.cases] == [None, None]
-    assert "line 2: conversation_id is not used" in reading.warnings[0]
+    [warning] = reading.warnings
+    assert "line 2" in warning and "conversation_id" in warning
 
 
 def test_other_things_under_labels_are_no_error(read):
@@ -65,18 +66,19 @@ def test_with_one_row_a_passage_a_label_is_the_cases_or_the_passages(read):
     [case] = reading.cases
     assert case.labels == LABELS[:1]
     assert [passage.labels[0].level for passage in case.passages] == ["yes", "no"]
-    assert "the label odd differs" in reading.warnings[0]
+    [warning] = reading.warnings
+    assert "odd" in warning
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"),
+    ("change", "field"),
     [
-        ({"labels": {"f": [{"start": 5, "end": 2, "label": "x"}]}}, "field labels.f: "),
-        ({"history": [{"role": "user", "content": "a"}, "b"]}, "message 2 lacks a role"),
+        ({"labels": {"f": [{"start": 5, "end": 2, "label": "x"}]}}, "labels.f"),
+        ({"history": [{"role": "user", "content": "a"}, "b"]}, "history"),
     ],
 )
-def test_a_malformed_one_is_refused(refusal, change, cause):
-    assert cause in refusal("a.jsonl", json.dumps(RECORD | change))
+def test_a_malformed_one_is_refused(refusal, change, field):
+    assert f"line 1, field {field}" in refusal("a.jsonl", json.dumps(RECORD | change))
 
 
 @pytest.mark.parametrize(("answer", "kept"), [("Green.", LABELS), ("Blue.", ())])

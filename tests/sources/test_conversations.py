@@ -79,7 +79,7 @@ def test_what_is_said_before_a_tool_is_called_is_not_the_answer(read):
     answered = [*call, {"role": "assistant", "content": "Yes."}]
     reading = read("a.jsonl", lines({"id": 1, "messages": answered}, {"id": 2, "messages": call}))
     assert [case.answer for case in reading.cases] == ["Yes.", None]
-    assert "tools' results are not read as passages" in reading.warnings[0]
+    assert reading.cases[0].passages is None and reading.warnings
 
 
 def test_a_follow_up_is_told_apart_by_the_questions_before_it(read, tmp_path):
@@ -112,9 +112,10 @@ def test_a_history_may_be_pairs_or_printed(read, history):
 
 def test_a_history_that_does_not_say_who_spoke_draws_a_warning(read):
     [warning] = read("a.jsonl", lines({"query": "Its eyes?", "history": TEXTS[:2]})).warnings
-    assert "doesn't say who spoke" in warning
+    assert "history" in warning
 
 
+@pytest.mark.wording
 @pytest.mark.parametrize(
     ("messages", "cause"),
     [

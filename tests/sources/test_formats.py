@@ -160,12 +160,22 @@ EXPORTS = [
     ),
 ]
 
+every_export = pytest.mark.parametrize(
+    ("tool", "name", "rows", "expected"), EXPORTS, ids=range(len(EXPORTS))
+)
 
-@pytest.mark.parametrize(("tool", "name", "rows", "expected"), EXPORTS, ids=range(len(EXPORTS)))
+
+@every_export
 def test_an_export_is_recognised_and_read(read, tool, name, rows, expected):
     reading = read(name, content(name, rows))
     assert list(map(texts, reading.cases)) == [expected]
-    named = [note for note in reading.notes if note.startswith("Recognised")]
+
+
+@pytest.mark.wording
+@every_export
+def test_a_note_names_the_tool(read, tool, name, rows, expected):
+    notes = read(name, content(name, rows)).notes
+    named = [note for note in notes if note.startswith("Recognised")]
     assert [tool in note for note in named] == [True] if tool else not named
 
 
@@ -175,7 +185,7 @@ def test_promptfoos_ids_and_order_are_not_a_cases(read):
     one = read("a.jsonl", content("a.jsonl", [first, second]))
     other = read("a.jsonl", content("a.jsonl", [second | {"id": "x"}, first | {"id": "y"}]))
     assert one.cases == other.cases
-    assert "2 prompts or providers, whose scores are averaged together" in one.warnings[0]
+    assert "--filter-providers" in one.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -191,7 +201,7 @@ def test_promptfoos_ids_and_order_are_not_a_cases(read):
 def test_a_failed_request_is_missing_and_not_an_answer(read, rows):
     good, failed = read("a.csv", content("a.csv", rows)).cases
     assert (good.answer, good.missing) == (A, None)
-    assert (failed.answer, failed.missing) == (None, "its request failed")
+    assert failed.answer is None and failed.missing
 
 
 def test_repetitions_of_an_example_are_cases_that_belong_together(read):
@@ -204,7 +214,7 @@ def test_a_passage_retrieved_twice_keeps_both_places(read):
     found = [{"id": "d", "text": "x"}, {"id": "e", "text": "y"}, {"id": "d", "text": "x"}]
     reading = read("a.jsonl", json.dumps({"query": Q, "passages": found}))
     assert [passage.id for passage in reading.cases[0].passages] == ["d", "e", "d-2"]
-    assert "a passage is there twice" in reading.warnings[0]
+    assert "line 1" in reading.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -240,9 +250,10 @@ def said_about(read, name, columns):
 
 
 def suggested(said):
-    settings = re.findall(r"give the dataset (.*?) in relevance\.toml", said)
-    toml = "\n".join(settings).replace(" and columns.", "\ncolumns.")
-    return tomllib.loads(toml).get("columns", {})
+    """The settings that a message offers to be pasted."""
+    text = r'"(?:[^"\\]|\\.)*"'
+    settings = re.findall(rf"columns\.\w+ = (?:{text}|\[{text}(?:, {text})*\])", said)
+    return tomllib.loads("\n".join(settings)).get("columns", {})
 
 
 LONG = (
@@ -303,9 +314,10 @@ def test_outputs_are_told_to_rename_since_a_mapping_must_fit_the_datasets_own_fi
     (tmp_path / "o.jsonl").write_text(json.dumps({"id": "a", "answer": A, "sources": P}))
     config = DatasetConfig(path="golden.jsonl")
     reading = sources.with_outputs([Case("a", Q)], tmp_path / "o.jsonl", config, tmp_path)
-    assert reading.warnings[0].endswith("give sources as a column named passages.")
+    assert "sources" in reading.warnings[0] and "columns." not in reading.warnings[0]
 
 
+@pytest.mark.wording
 @pytest.mark.parametrize(
     ("name", "row", "cause"),
     [
@@ -330,4 +342,4 @@ def test_a_number_with_two_marks_has_one_reading(read, typed):
 @pytest.mark.parametrize("cells", [["1,20.5"], ["1,200,5"], ["1,200"], ["1.200,5", "1.300"]])
 def test_a_number_with_no_reading_or_two_is_refused(refusal, cells):
     rows = "".join(f"q{number};{typed}\n" for number, typed in enumerate(cells))
-    assert "column signals.n: " in refusal("a.csv", "query;signals.n\n" + rows)
+    assert "column signals.n" in refusal("a.csv", "query;signals.n\n" + rows)

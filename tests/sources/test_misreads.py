@@ -8,6 +8,7 @@ from relevance_assets.domain.cases import Label
 ROWS = "query,passage,rank\n"
 
 
+@pytest.mark.wording
 @pytest.mark.parametrize(
     ("name", "content", "doubt"),
     [
@@ -29,6 +30,7 @@ def test_their_clean_twins_draw_none(read):
     assert not read("a.tsv", 'query\tanswer\nq\t"Two\nlines"\n').warnings
 
 
+@pytest.mark.wording
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
@@ -44,7 +46,7 @@ def test_an_ambiguous_file_is_refused(refusal, name, content, cause):
 
 def test_a_mapping_that_cannot_apply_is_an_error(refusal):
     found = refusal("a.csv", "query,passages,Useful\nq,x,1\n", columns={"passage_label": "Useful"})
-    assert "columns.passage_label doesn't apply where one row is a case" in found
+    assert "columns.passage_label" in found
 
 
 def test_not_applicable_is_no_label_on_any_scale(read):
@@ -75,4 +77,4 @@ def test_merged_cells_hold_for_each_of_their_rows(read, tmp_path):
 
 def test_a_signal_whose_formula_has_no_result_is_an_error(refusal, tmp_path):
     save(tmp_path / "a.xlsx", [["query", "signals.n"], ["q", "=1+1"]])
-    assert "row 2, column signals.n: a formula with no result" in refusal("a.xlsx")
+    assert "row 2, column signals.n" in refusal("a.xlsx")

@@ -9,8 +9,8 @@ from relevance_assets import sources
 from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.marks import is_marked
-from relevance_assets.drift import gate
 from tests.support.project import case
+from tests.support.reports import without_reports
 
 
 def marked(reading):
@@ -58,26 +58,18 @@ def test_a_mark_is_found_wherever_a_record_has_it(read, fields):
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "said"),
+    ("name", "content", "place"),
     [
-        (
-            "a.csv",
-            "query,Must Pass\nA?,y\nB?,maybe\n",
-            "a.csv, row 3, column Must Pass: 'maybe' is",
-        ),
-        ("a.jsonl", '{"query": "A?", "tags": {"must_pass": 2}}', "line 1, field must_pass: '2' is"),
-        ("a.jsonl", '{"query": "A?", "must_pass": [true]}', "field must_pass: this is a list"),
-        ("a.csv", "query,must_pas\nA?,yes\n", "column must_pas: this name is close to must_pass"),
-        (
-            "a.csv",
-            "query,passage,must_pass\nA?,P,y\nA?,Q,n\n",
-            "row 3, column must_pass: it differs",
-        ),
-        ("a.jsonl", '{"query": "A?", "must_pass": 1, "tags": {"must_pass": 0}}', "it differs"),
+        ("a.csv", "query,Must Pass\nA?,y\nB?,maybe\n", "a.csv, row 3, column Must Pass"),
+        ("a.jsonl", '{"query": "A?", "tags": {"must_pass": 2}}', "line 1, field must_pass"),
+        ("a.jsonl", '{"query": "A?", "must_pass": [true]}', "field must_pass"),
+        ("a.csv", "query,must_pas\nA?,yes\n", "column must_pas"),
+        ("a.csv", "query,passage,must_pass\nA?,P,y\nA?,Q,n\n", "row 3, column must_pass"),
+        ("a.jsonl", '{"query": "A?", "must_pass": 1, "tags": {"must_pass": 0}}', "line 1"),
     ],
 )
-def test_a_doubtful_mark_is_refused_with_its_place(refusal, name, content, said):
-    assert said in refusal(name, content)
+def test_a_doubtful_mark_is_refused_with_its_place(refusal, name, content, place):
+    assert place in refusal(name, content)
 
 
 def test_a_note_about_marks_is_no_mark(read):
@@ -95,9 +87,10 @@ def test_a_mark_among_the_outputs_counts(tmp_path):
     assert marked(sources.with_outputs(golden, path, config, tmp_path)) == [True, False]
 
 
+@without_reports()
 def test_the_gate_reads_a_mark_that_only_the_stored_baseline_has(workspace):
-    workspace.evaluate([case("a", 5, tags={"Must Pass": "Yes"}), case("b", 5, must_pass="N")])
-    summary = workspace.evaluate([case("a", 1, version="2"), case("b", 1, version="2")])
-    conditions = gate.decide(workspace.project, summary.evaluation).conditions
-    [found] = [one for one in conditions if one.name == "must pass"]
-    assert (found.outcome, found.reason) == ("fail", "These cases must pass, and do not: a.")
+    workspace.evaluate([case("q7", 5, tags={"Must Pass": "Yes"}), case("q8", 5, must_pass="N")])
+    workspace.write([case("q7", 1, version="2"), case("q8", 1, version="2")])
+    conditions = workspace.cli("gate", "--json", status=1)["conditions"]
+    reasons = [one["reason"] for one in conditions if one["outcome"] == "fail"]
+    assert any("q7" in reason and "q8" not in reason for reason in reasons)

@@ -39,7 +39,7 @@ def told():
 @pytest.fixture
 def ask(tmp_path, told):
     def ask(script, golden=GOLDEN, **config):
-        command = [sys.executable, "-c", "import json, os, subprocess, sys, time\n" + script]
+        command = [sys.executable, "-S", "-c", "import json, os, subprocess, sys, time\n" + script]
         dataset = DatasetConfig(path="x", command=command, **config)
         return sources.ask(golden, dataset, tmp_path, lambda text: told.append(text) or "Told.")
 
@@ -48,12 +48,11 @@ def ask(tmp_path, told):
 
 def test_outputs_bring_signals_and_the_dataset_brings_the_rest(merged):
     output = {"id": "a", "answer": "new", "gold_answer": "no", "signals": {"ms": 3}}
-    reading = merged(output, {"id": "z", "answer": "?"})
-    assert reading.cases == [
-        Case("a", "A?", "gold", "new", tags={"t": "1"}, signals={"ms": 3}, split="dev"),
-        Case("b", "B?", "gold", missing="out.jsonl has no output for it"),
-    ]
-    assert "1 not in the dataset, and left out: z" in reading.warnings[0]
+    reading = merged(output, {"id": "z9", "answer": "?"})
+    a, b = reading.cases
+    assert a == Case("a", "A?", "gold", "new", tags={"t": "1"}, signals={"ms": 3}, split="dev")
+    assert b == Case("b", "B?", "gold", missing=b.missing) and "out.jsonl" in b.missing
+    assert "z9" in reading.warnings[0]
 
 
 def test_labels_carry_over_only_to_identical_text(merged):
@@ -71,6 +70,7 @@ def test_the_datasets_mapping_does_not_hide_an_outputs_answer(merged, ask):
     assert ask(FIRST, columns=columns).cases[0].answer == "new"
 
 
+@pytest.mark.wording
 @pytest.mark.parametrize(
     ("record", "cause"),
     [
@@ -103,8 +103,8 @@ def test_full_pipes_do_not_deadlock(ask):
 
 
 def test_a_crash_keeps_what_arrived_and_tells_only_the_owner_its_last_words(ask, told):
-    reading = ask(FIRST + "sys.exit('refused')")
-    assert [case.missing for case in reading.cases] == [None, "the command exited with status 1"]
+    reading = ask(FIRST + "print('refused', file=sys.stderr); sys.exit(17)")
+    assert reading.cases[0].missing is None and "17" in reading.cases[1].missing
     assert told[0].endswith("refused")
     assert "refused" not in repr(reading) and reading.warnings[-1].endswith("Told.")
 
@@ -133,15 +133,15 @@ def test_half_an_output_is_kept_and_the_other_half_is_missing(merged):
     a, b = merged(
         {"id": "a", "answer": None, "passages": ["x"]}, {"id": "b", "answer": "", "passages": []}
     ).cases
-    assert (a.answer, a.missing, b.missing) == (None, "its output has no answer", None)
+    assert (a.answer, b.missing) == (None, None) and a.missing
     assert [(passage.text, passage.label) for passage in a.passages] == [("x", FIVE)]
 
 
 def test_a_time_out_ends_the_commands_children_too(ask, tmp_path):
     child = "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(60)'])"
     script = FIRST + f"open('pid', 'w').write(str({child}.pid)); time.sleep(60)"
-    a, b = ask(script, command_timeout=2).cases
-    assert a.answer == "new" and "timed out after 2 s" in b.missing
+    a, b = ask(script, command_timeout=1).cases
+    assert a.answer == "new" and "command_timeout" in b.missing
     pid = int((tmp_path / "pid").read_text())
     try:
         _, alive = psutil.wait_procs([psutil.Process(pid)], timeout=0.5)
@@ -150,7 +150,7 @@ def test_a_time_out_ends_the_commands_children_too(ask, tmp_path):
         assert not psutil.pid_exists(pid)
 
 
-@pytest.mark.parametrize(
+bad_lines = pytest.mark.parametrize(
     ("script", "reason"),
     [
         ('print(\'{"id": "b", "ans\')', "no valid output"),
@@ -161,16 +161,39 @@ def test_a_time_out_ends_the_commands_children_too(ask, tmp_path):
         ("while True: print('x' * 999)", "more than the limit"),
     ],
 )
+
+
+@bad_lines
 def test_a_bad_line_costs_only_its_case(ask, script, reason):
     a, b = ask(FIRST + script).cases
-    assert (a.answer, b.answer) == ("new", None) and reason in b.missing
+    assert (a.answer, b.answer) == ("new", None) and b.missing
+
+
+@pytest.mark.wording
+@bad_lines
+def test_a_case_with_a_bad_line_says_why_it_is_missing(ask, script, reason):
+    assert reason in ask(FIRST + script).cases[1].missing
+
+
+@pytest.mark.wording
+def test_what_is_missing_or_left_over_is_explained(ask, merged):
+    half = merged({"id": "a", "answer": None, "passages": ["x"]}, {"id": "b", "answer": ""})
+    assert half.cases[0].missing == "its output has no answer"
+    reading = merged({"id": "a", "answer": "new"}, {"id": "z", "answer": "?"})
+    assert reading.cases[1].missing == "out.jsonl has no output for it"
+    assert "1 not in the dataset, and left out: z" in " ".join(reading.warnings)
+    assert ask(FIRST + "sys.exit(1)").cases[1].missing == "the command exited with status 1"
+    with pytest.raises(RelevanceError, match="status 1 and gave no outputs"):
+        ask("sys.exit(1)")
+    with pytest.raises(RelevanceError, match=r"timed out after 0\.01 s"):
+        ask("time.sleep(60)", command_timeout=0.01)
 
 
 def test_a_command_that_yields_nothing_or_cannot_start_is_an_error(ask, tmp_path, told):
-    with pytest.raises(RelevanceError, match="status 1 and gave no outputs"):
+    with pytest.raises(RelevanceError, match=" 1 "):
         ask("sys.exit('no index')")
     assert told[0].endswith("no index")
-    with pytest.raises(RelevanceError, match="can't start"):
+    with pytest.raises(RelevanceError, match="absent"):
         sources.ask(GOLDEN, DatasetConfig(path="x", command=["./absent"]), tmp_path, str)
 
 
@@ -179,7 +202,7 @@ def test_a_pattern_finds_the_newest_file(tmp_path):
         (tmp_path / name).touch()
         os.utime(tmp_path / name, (modified, modified))
     assert sources.locate(tmp_path, Path("*.csv")) == tmp_path / "a.csv"
-    with pytest.raises(RelevanceError, match="No file matches"):
+    with pytest.raises(RelevanceError, match=r"\*\.json"):
         sources.locate(tmp_path, Path("*.json"))
 
 

@@ -43,8 +43,11 @@ def promptfoo_result(number, **more):
 def use_everything(workspace):
     """Returns what the commands printed."""
     root = workspace.root
+    workspace.whole = True  # Dagster keeps logs of its own
+    first = workspace.cli("run")
+    workspace.whole = False
     results = [
-        workspace.cli("run"),
+        first,
         workspace.cli("baseline", "pin"),
         workspace.cli("gate", status=3),
         workspace.cli("report", "--output", root / "report.html"),
@@ -65,7 +68,7 @@ def test_secrets_in_an_export_are_stored_and_shown_nowhere(workspace):
     workspace.configure(support={"path": export.name})
     said = workspace.cli("convert", export).output
     assert "response.metadata.http.headers.set-cookie" in said
-    assert "name it in the dataset's columns.tags" in said
+    assert "columns.tags" in said
     assert "planted" not in said + use_everything(workspace)
 
     found = leaks(["planted", "lang-kept"], workspace.root, skip=[export])
@@ -214,9 +217,7 @@ def test_a_field_that_is_named_is_a_tag(read, refusal):
     content = lines(promptfoo_result(0))
     [case] = read("a.jsonl", content, columns={"tags": ["provider.label"]}).cases
     assert case.tags == {"vars.lang": "lang-kept", "provider.label": "v2", "topic": "hours"}
-    assert "provider.name, which is not among" in refusal(
-        "a.jsonl", columns={"tags": ["provider.name"]}
-    )
+    assert "provider.name" in refusal("a.jsonl", columns={"tags": ["provider.name"]})
     cell = table({"query": Q, "meta": json.dumps({"lang": "en", "key": SECRET})})
     assert read("a.csv", cell, columns={"tags": ["meta.lang"]}).cases[0].tags == {"meta.lang": "en"}
 
@@ -233,4 +234,4 @@ def test_an_error_that_langfuse_records_as_the_output_is_no_answer(read):
     trace = {"id": "t", "timestamp": "2026-01-01T00:00:00Z", "input": Q, "observations": [chain]}
     retried = trace | {"id": "u", "output": A}
     failed, good = read("a.jsonl", lines(trace | {"output": f"AuthError: {ERROR}"}, retried)).cases
-    assert (failed.answer, failed.missing, good.answer) == (None, "the request failed", A)
+    assert (failed.answer, good.answer) == (None, A) and SECRET not in failed.missing

@@ -19,6 +19,7 @@ def workbook_with(path, rows):
             new.writestr(name, old.read(name).replace(b"</sheetData>", rows + b"</sheetData>"))
 
 
+@pytest.mark.wording
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
@@ -34,6 +35,7 @@ def test_a_workbook_of_empty_cells_is_refused(refusal, tmp_path, monkeypatch, ro
     assert cause in refusal("a.xlsx")
 
 
+@pytest.mark.wording
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
@@ -52,6 +54,7 @@ def repeated(count):
     return pa.DictionaryArray.from_arrays(pa.array([0] * count, pa.int32()), ["x" * 900_000])
 
 
+@pytest.mark.wording
 @pytest.mark.parametrize(
     "column",
     [
@@ -65,6 +68,7 @@ def test_a_parquet_file_that_repeats_a_long_text_is_measured_unpacked(refusal, t
     assert "unpacked, it is past the limit" in refusal("a.parquet")
 
 
+@pytest.mark.wording
 def test_so_is_one_whose_texts_share_their_beginnings(refusal, tmp_path, monkeypatch):
     monkeypatch.setattr(sizes, "MAX_UNPACKED", 100_000)
     table = pa.table({"query": ["x" * 10_000] * 50})

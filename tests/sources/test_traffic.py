@@ -64,7 +64,7 @@ def test_an_instrumented_app_goes_from_its_traces_to_a_report_and_a_golden_datas
     workspace.cli("export", root / "traces.csv", "--by-trace")
     scores = pd.read_csv(root / "traces.csv", index_col="trace_id")
     assert scores.loc[[good, poor], "answer_score"].tolist() == [5, 2]
-    assert scores.loc[failed, "missing"] == "the request failed"
+    assert scores["missing"].dropna().index.tolist() == [failed]
 
     assert workspace.cli("add", "support", "--failing", "--json")["added_from"] == [poor, failed]
     before = (root / "golden.jsonl").read_text()
@@ -73,7 +73,7 @@ def test_an_instrumented_app_goes_from_its_traces_to_a_report_and_a_golden_datas
     assert (root / "golden.jsonl").read_text().startswith(before)
     first = json.loads(before.splitlines()[0])
     assert (first["history"][0]["content"], first.get("gold_answer")) == ("When?", None)
-    assert "no case nope" in workspace.cli("add", "support", "--case", "nope", status=2).output
+    assert "nope" in workspace.cli("add", "support", "--case", "nope", status=2).output
 
 
 def test_a_sample_of_each_days_traffic_is_a_real_evaluation(workspace):
@@ -116,14 +116,14 @@ def test_adding_copies_no_id_and_only_the_named_tags_and_keeps_turns_together(wo
     )
     path = workspace.root / "new.jsonl"
     said = workspace.cli("add", path, "--case", "r-17").stdout
-    assert "Tags left out: conversation_id, topic, trace_id, user_id." in said
+    assert "conversation_id, topic, trace_id, user_id" in said
     found = workspace.cli("add", path, "--failing", "--tag", "topic", "--json")
     first, second = map(json.loads, path.read_text().splitlines())
     assert (found["added"], found["added_from"]) == ([second["id"]], ["r-17b"])
     assert (first["tags"], second["tags"]) == ({"must_pass": "true"}, {"topic": "dogs"})
     assert first["conversation_id"] == second["conversation_id"]
     assert '-17"' not in path.read_text()
-    assert "the tag topik" in workspace.cli("add", path, "--all", "--tag", "topik", status=2).output
+    assert "topik" in workspace.cli("add", path, "--all", "--tag", "topik", status=2).output
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ def test_a_run_joins_by_id_and_a_query_that_it_lacks_does_not_vanish(read):
     ]
 
 
+@pytest.mark.wording
 def test_a_bare_run_shows_the_config_that_it_needs(refusal):
     assert 'path = "bm25.txt"\n  queries = ' in refusal("bm25.txt", RUN)
     assert "these are qrels" in refusal("qrels/dev.tsv")
@@ -37,15 +38,16 @@ def test_a_bare_run_shows_the_config_that_it_needs(refusal):
 
 def test_an_unmapped_value_or_an_absent_text_is_refused(refusal):
     said = refusal("run", RUN, **PARTS, depth=2, grades={"1": 5})
-    assert "line 3: the dataset's grades have no entry for 0" in said
-    assert "lacks 1 of the 3 passages needed: d3" in refusal("run", RUN, **PARTS)
+    assert "dev.tsv, line 3" in said
+    said = refusal("run", RUN, **PARTS)
+    assert "corpus.jsonl" in said and "d3" in said
 
 
 def test_a_beir_folder_reads_bare_but_its_values_are_not_taken_for_grades(tmp_path, read):
     reading = read(".")
     passages = (Passage("d1", "T\none"),)
     assert reading.cases[0] == Case("q1", "First?", passages=passages, evidence_ids=("d1",))
-    assert "not labels until mapped" in reading.warnings[0]
+    assert "grades" in reading.warnings[0]
     watched = sources.sources(DatasetConfig(path="."), tmp_path)
     assert [path.name for path in watched] == ["queries.jsonl", "corpus.jsonl", "dev.tsv"]
 
@@ -59,5 +61,15 @@ def test_a_run_serves_as_outputs_for_a_beir_folder(tmp_path, read):
 
 
 def test_empty_qrels_are_not_taken_for_no_labels(tmp_path, refusal):
+    (tmp_path / "qrels/dev.tsv").write_text("")
+    assert "dev.tsv" in refusal("run", RUN, **PARTS)
+
+
+@pytest.mark.wording
+def test_each_fault_of_a_collection_is_explained(tmp_path, read, refusal):
+    unmapped = refusal("run", RUN, **PARTS, depth=2, grades={"1": 5})
+    assert "the dataset's grades have no entry for 0" in unmapped
+    assert "lacks 1 of the 3 passages needed: d3" in refusal("run", RUN, **PARTS)
+    assert "not labels until mapped" in read(".").warnings[0]
     (tmp_path / "qrels/dev.tsv").write_text("")
     assert "holds no judgments" in refusal("run", RUN, **PARTS)

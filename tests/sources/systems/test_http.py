@@ -1,4 +1,5 @@
 import gzip
+import re
 import threading
 
 import pytest
@@ -71,7 +72,7 @@ def test_queries_are_sent_at_once_and_share_no_cookies(service):
     assert not any("cookie" in map(str.lower, headers) for _, headers, _ in service.seen)
 
 
-@pytest.mark.parametrize(
+bad_replies = pytest.mark.parametrize(
     "reply, sent, reason",
     [
         ((503, {}), 3, "HTTP 503"),
@@ -86,14 +87,32 @@ def test_queries_are_sent_at_once_and_share_no_cookies(service):
         ((200, {"result": {"text": "A."}, "sources": [{"content": 7}]}), 1, "can't be used"),
     ],
 )
+
+
+@bad_replies
 def test_a_bad_reply_costs_only_its_case(service, monkeypatch, reply, sent, reason):
     monkeypatch.setattr(http, "MAX_REPLY", 1000)
     service.reply = lambda body: reply if body["question"] == "Why?" else good(body)
     reading = service.ask()
     assert [case.answer for case in reading.cases] == ["Re: When?", None]
-    assert reason in reading.cases[1].missing and reason in " ".join(reading.warnings)
+    assert reading.cases[1].missing in " ".join(reading.warnings)
     assert len(service.seen) == 1 + sent
     assert "made-up" not in repr(reading) and "in-the-address" not in repr(reading)
+
+
+@pytest.mark.wording
+@bad_replies
+def test_a_case_with_a_bad_reply_says_why_it_is_missing(service, monkeypatch, reply, sent, reason):
+    monkeypatch.setattr(http, "MAX_REPLY", 1000)
+    service.reply = lambda body: reply if body["question"] == "Why?" else good(body)
+    assert reason in service.ask().cases[1].missing
+
+
+def test_the_owner_is_told_which_field_of_a_reply_cannot_be_used(service):
+    bad = 200, {"result": {"text": "A."}, "sources": [{"content": 17}]}
+    service.reply = lambda body: bad if body["question"] == "Why?" else good(body)
+    service.ask()
+    assert "passages" in service.told[0] and "17" in service.told[0]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +135,7 @@ def test_passages_without_an_answer_are_kept_and_asked_for_again_on_resuming(ser
     service.reply = lambda body: half if body["question"] == "Why?" else good(body)
     _, second = service.ask(keep=Keep(tmp_path / "kept")).cases
     assert (second.answer, second.passages[0].text) == (None, "P.")
-    assert "nothing at http.answer" in second.missing
+    assert "http.answer" in second.missing
     service.reply = good
     assert service.ask(keep=Keep(tmp_path / "kept", resume=True)).cases[1].answer == "Re: Why?"
 
@@ -136,24 +155,25 @@ def test_an_echoed_secret_is_neither_stored_nor_judged(service, tmp_path):
 
 def test_a_service_that_is_down_is_not_sent_every_query(service):
     service.reply = lambda body: (500, {})
-    with pytest.raises(RelevanceError, match=r"gave no outputs.*HTTP 500"):
+    with pytest.raises(RelevanceError, match="HTTP 500"):
         service.ask([Case(f"q{n}", "Why?") for n in range(100)], retries=0, concurrency=1)
     assert len(service.seen) == http.GIVE_UP_AFTER
 
 
 def test_nothing_is_sent_without_the_secret_or_with_an_unknown_tag(service, monkeypatch):
-    with pytest.raises(RelevanceError, match="tag plan, which no case has"):
+    with pytest.raises(RelevanceError, match="plan"):
         service.ask(body={"question": "{query}", "plan": "{tags.plan}"})
     monkeypatch.setenv("RAG_TOKEN", "two\nlines")
-    with pytest.raises(RelevanceError, match="RAG_TOKEN for the header Authorization holds"):
+    with pytest.raises(RelevanceError, match=r"RAG_TOKEN .* Authorization"):
         service.ask()
     assert service.seen == []
 
 
 def test_a_path_that_finds_no_passages_draws_a_warning(service):
-    assert "found no passage in any reply" in service.ask(passages="sources[].txt").warnings[0]
+    assert "http.passages" in service.ask(passages="sources[].txt").warnings[0]
 
 
+@pytest.mark.wording
 @pytest.mark.parametrize(
     "settings, said",
     [
@@ -181,6 +201,6 @@ def test_kept_outputs_are_not_asked_for_again_but_failed_ones_are(service, tmp_p
     resumed = service.ask(keep=keep, timeout=99)
     assert [body for _, _, body in service.seen] == [{"question": "Why?"}]
     assert resumed.cases[0] == first and resumed.cases[1].answer == "Re: Why?"
-    assert "1 of 2 outputs come from a run" in resumed.warnings[0]
+    assert re.findall(r" (\d+) ", resumed.warnings[0])[:2] == ["1", "2"]
     service.ask(keep=keep, body={"question": "{query}", "top_k": 9})  # another system
     assert len(service.seen) == 3

@@ -17,6 +17,7 @@ from relevance_assets.domain.cases import Case, Label, Turn
 from relevance_assets.domain.metrics import LATENCY_METRIC
 from tests.support.processes import free_port, start, ui, until
 from tests.support.project import case
+from tests.support.reports import without_reports
 from tests.support.service import FIELDS, serving
 
 CHECKOUT = Path(__file__).parents[3]
@@ -55,15 +56,14 @@ def test_resuming_asks_nothing_again_but_after_an_edit_or_a_whole_run(workspace)
             workspace.evaluate(resume=True)
         assert asked() == total
     workspace.configure(budget={"requests": 100})
-    assert (
-        "8 of 8 outputs come from a run" in workspace.evaluate(resume=True).evaluation.warnings[0]
-    )
+    assert workspace.evaluate(resume=True).evaluation.warnings
     assert asked() == 16
-    workspace.evaluate(resume=True)
+    workspace.up_to("golden_dataset", resume=True)
     assert asked() == 24
 
 
 @pytest.mark.parametrize("command", ["gate", "drift"])
+@without_reports()
 def test_after_a_run_that_stopped_the_verdict_is_about_todays_release(workspace, command):
     def deploy(text):
         service.reply = lambda body: (200, {"result": {"text": text}, "sources": []})
@@ -90,7 +90,7 @@ def test_a_dry_run_asks_the_system_nothing_and_says_what_it_rests_on(workspace):
     workspace.configure(support={"command": [sys.executable, "-c", script]})
     workspace.write(QUERIES)
     first = workspace.cli("run", "--dry-run", "--json")
-    assert "a guess" in first["rests_on"]["support"]
+    assert list(first["rests_on"]) == ["support"]
     assert first["requests"] == 8 * (1 + 5)
     assert not (workspace.root / "asked").exists()
 
@@ -99,18 +99,28 @@ def test_a_dry_run_asks_the_system_nothing_and_says_what_it_rests_on(workspace):
     (workspace.root / "asked").unlink()
     workspace.endpoint.script()
     second = workspace.cli("run", "--dry-run", "--json")
-    assert second["rests_on"] == {"support": 'the outputs in evaluation "v1"'}
+    assert "v1" in second["rests_on"]["support"]
     assert (second["requests"], second["if_all_new"]["requests"]) == (3, 9 * 3)
     assert not (workspace.root / "asked").exists() and not workspace.endpoint.stats
 
 
+@pytest.mark.wording
+def test_a_guess_and_a_resumed_run_are_called_so(workspace):
+    workspace.configure(support={"command": [sys.executable, "-c", COMMAND]})
+    workspace.write(QUERIES)
+    assert "a guess" in workspace.cli("run", "--dry-run", "--json")["rests_on"]["support"]
+    workspace.up_to("golden_dataset")
+    warnings = workspace.up_to("golden_dataset", resume=True).warnings
+    assert "8 of 8 outputs come from a run" in warnings[0]
+
+
+@without_reports()
 def test_passages_beside_a_null_answer_are_judged_and_the_answer_is_missing(workspace):
     workspace.evaluate([case("a", 5, 5), case("b", 5, 5)])
     workspace.write([case("a", 5, 5), case("b", None, 2) | {"answer": None}], "new.jsonl")
-    summary = workspace.evaluate(outputs="new.jsonl")
-    assert (summary.means["passage_score"].mean, summary.evaluation.missing_cases) == (3.5, 1)
-    gate = workspace.cli("gate", workspace.root / "new.jsonl", "--dataset", "support", status=3)
-    assert "with passages in the baseline" not in " ".join(gate.output.split())
+    new = workspace.root / "new.jsonl"
+    gate = workspace.cli("gate", new, "--dataset", "support", "--json", status=3)
+    assert (gate["metrics"]["passage_score"]["mean"], gate["missing_cases"]) == (3.5, 1)
 
 
 def test_a_kill_asks_no_finished_query_again_and_a_worse_service_is_the_cause(workspace):

@@ -44,7 +44,6 @@ def test_every_encoding_of_otlp_gives_the_same_cases(app, read):
     }
     first, *others = (read(name, content) for name, content in files.items())
     assert told(first) == RIGHT
-    assert first.notes == ["Read as OpenTelemetry traces (OTLP): 2 requests, 8 spans."]
     assert [other.cases for other in others] == [first.cases] * len(others)
 
 
@@ -139,9 +138,10 @@ def test_cases_that_merely_name_their_trace_are_not_traces(read):
 def test_a_file_that_is_still_being_written_is_read_up_to_its_last_line(app, read):
     found = read("traces.jsonl", app.json_lines() + '{"resourceSpans": [{"reso')
     assert told(found) == RIGHT
-    assert "line 9: it is cut off" in found.warnings[0]
+    assert "line 9" in found.warnings[0]
 
 
+@pytest.mark.wording
 @pytest.mark.parametrize(
     "line, said",
     [
@@ -156,8 +156,8 @@ def test_a_damaged_line_is_named(app, refusal, line, said):
 
 
 def test_a_cut_off_binary_file_is_refused(app, refusal):
-    assert "cut off" in refusal("traces.pb", app.protobuf()[:-9])
-    assert "not a whole gzip" in refusal("traces.pb.gz", gzip.compress(app.protobuf())[:-9])
+    assert "traces.pb" in refusal("traces.pb", app.protobuf()[:-9])
+    assert "traces.pb.gz" in refusal("traces.pb.gz", gzip.compress(app.protobuf())[:-9])
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ def test_a_cut_off_binary_file_is_refused(app, refusal):
 def test_a_limit_is_stated_when_it_is_passed(app, refusal, monkeypatch, module, limit, name):
     monkeypatch.setattr(module, limit, 3)
     said = refusal(name, app.protobuf() if name == "a.pb" else app.json_lines())
-    assert "past the limit of" in said and " 3 " in said
+    assert name in said and " 3 " in said
 
 
 def test_a_trace_may_lie_across_the_newest_files(app, read, tmp_path):
@@ -204,4 +204,17 @@ def test_a_dataframe_of_spans_is_read_like_a_file():
 
 
 def test_a_file_of_nothing_but_damage_is_not_read_to_its_end(app, refusal):
-    assert "the rest was not read" in refusal("a.jsonl", app.json_lines() + "{}\n" * 1000)
+    lines = refusal("a.jsonl", app.json_lines() + "{}\n" * 1000).splitlines()
+    assert "line 28" in lines[19] and len(lines) == 21 and "980" not in lines[20]
+
+
+@pytest.mark.wording
+def test_a_file_of_traces_is_described_and_its_damage_explained(app, read, refusal):
+    lines, binary = app.json_lines(), app.protobuf()
+    found = read("a.pb", binary)
+    assert found.notes == ["Read as OpenTelemetry traces (OTLP): 2 requests, 8 spans."]
+    assert found.cases[1].missing == "the request failed"
+    assert "line 9: it is cut off" in read("a.jsonl", lines + '{"resourceSpans": [').warnings[0]
+    assert "cut off" in refusal("a.pb", binary[:-9])
+    assert "not a whole gzip" in refusal("a.pb.gz", gzip.compress(binary)[:-9])
+    assert "the rest was not read" in refusal("a.jsonl", lines + "{}\n" * 1000)

@@ -50,7 +50,7 @@ def test_a_failed_request_is_a_missing_answer_and_its_error_is_not_repeated(app,
     app.ask("When?", None, [FERRY])
     found = reading()
     assert told(found) == [("When?", None, [FERRY])]
-    assert found.cases[0].missing == "the request failed"
+    assert found.cases[0].missing
     assert "made-up-key" not in repr(found)
 
 
@@ -119,6 +119,7 @@ def test_a_passage_counts_when_escaped_or_cut_short_but_not_when_inside_another(
     assert told(reading()) == [("Dogs?", "No.", [quoted, long])]
 
 
+@pytest.mark.wording
 def test_passages_that_no_prompt_holds_draw_a_warning(app, reading):
     with app.step("ask", "CHAIN", "When?", "Soon."):
         app.retrieve("When?", [FERRY])
@@ -148,7 +149,14 @@ def test_a_trace_cut_off_after_the_rewrite_is_no_case(app, reading):
     app.ask("Dogs?", "On a lead.", [DOGS])
     found = reading(app.spans[:5])
     assert told(found) == [("When?", "At 6:40.", [FERRY])]
-    assert "only some of the spans are here" in found.warnings[0]
+    assert found.warnings
+
+
+@pytest.mark.wording
+def test_a_trace_that_is_cut_off_is_called_so(app, reading):
+    app.ask("When?", "At 6:40.", [FERRY])
+    app.ask("Dogs?", "On a lead.", [DOGS])
+    assert "only some of the spans are here" in reading(app.spans[:5]).warnings[0]
 
 
 def test_text_that_looks_like_json_stays_text(app, reading):
@@ -194,10 +202,16 @@ def test_a_prompt_around_the_question_is_not_taken_for_it(app, reading):
 def test_documents_recorded_by_id_alone_are_not_judged_as_text(app, reading):
     genai(app, [{"id": "f", "score": 0.5}])
     found = reading()
-    assert found.cases[0].passages is None
-    assert "without their text" in found.warnings[0]
+    assert found.cases[0].passages is None and found.warnings
 
 
+@pytest.mark.wording
+def test_a_warning_says_that_their_text_is_lacking(app, reading):
+    genai(app, [{"id": "f", "score": 0.5}])
+    assert "without their text" in reading().warnings[0]
+
+
+@pytest.mark.wording
 def test_traces_without_content_are_refused(app, refusal):
     with app.span("chat", {"gen_ai.operation.name": "chat", "gen_ai.request.model": "tiny"}):
         pass
