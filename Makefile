@@ -2,14 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL ?= $(BIN)/pip install
 
+# Or each process that a test starts compiles the package anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-system lint
 
 run: .venv/.run
 	@$(BIN)/relevance run
 
-# Each worker takes a stretch of neighbouring tests, which share fixtures.
+# Each worker takes a stretch of neighbouring tests, which share fixtures. The workers fill the
+# cores, so numpy's own threads would only spin.
 test: .venv/.dev
-	$(BIN)/pytest -n auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 # Needs chromium, redis-server and PostgreSQL's programs on the machine. Most of them wait a lot.
 test-system: .venv/.system

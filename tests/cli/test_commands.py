@@ -45,7 +45,8 @@ def releases(tmp_path_factory):
         cli("baseline", "pin")
         seen.passing = cli("gate").stdout
         workspace.write(answers(3))
-        seen.failing = cli("gate", "--junit", seen.junit, status=1).stdout
+        cli("gate", "--junit", seen.junit, status=1)
+        seen.worse = cli("run").stdout
         seen.drifted = cli("drift", "--json", status=1)
         cli("baseline", "pin")
         seen.accepted = cli("drift", "--json")
@@ -69,7 +70,7 @@ def test_the_gate_and_drift_tell_their_result_by_exit_status(releases):
 def test_the_commands_say_their_results(releases):
     assert "nobody has approved it" in " ".join(releases.unapproved.split())
     assert releases.passing.splitlines()[2] == "The gate passes."
-    assert "Your system got worse: it lowered answer relevance by 2.00." in releases.failing
+    assert "Your system got worse: it lowered answer relevance by 2.00." in releases.worse
     assert "=== answer: 3. Scripted." in releases.trace
     assert "Coverage is 50%" in releases.half
     assert "half: Coverage is 50%" in releases.compared

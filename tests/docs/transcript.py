@@ -17,6 +17,7 @@ from click.testing import CliRunner
 
 from relevance_assets.cli import main
 from tests.support.project import without_dagster, without_suites
+from tests.support.reports import without_reports
 
 ROOT = Path(__file__).parents[2]
 # In the order of reading: each page goes on in the project that the tutorial made.
@@ -32,8 +33,8 @@ WIDTH = 96
 
 @contextlib.contextmanager
 def shortened():
-    """Dagster and the suites take most of a run's time, and print nothing."""
-    with without_dagster(), without_suites():
+    """Dagster, the suites and the report take most of a run's time, and print nothing."""
+    with without_dagster(), without_suites(), without_reports():
         yield
 
 
@@ -66,7 +67,8 @@ class Reader:
     def _type(self, command):
         match shlex.split(command, comments=True):
             case ["relevance", *arguments]:
-                with shortened() if self._has_run else contextlib.nullcontext():
+                is_whole = not self._has_run or arguments[0] == "report"
+                with contextlib.nullcontext() if is_whole else shortened():
                     result = CliRunner().invoke(main, arguments, catch_exceptions=False)
                 self._has_run |= arguments[0] == "run" and "--dry-run" not in arguments
                 self.status = result.exit_code

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -57,11 +56,11 @@ def datasets(text, optional):
     return st.lists(case, min_size=1, max_size=4, unique_by=lambda case: case.id)
 
 
-def read_back(suffix, write):
+def assert_survive(forms, rows, cases):
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "cases" + suffix)
-        write(path)
-        return sources.read(DatasetConfig(path=path), Path()).cases
+        for form, write in forms.items():
+            write(rows, path := Path(folder, f"cases.{form}"))
+            assert sources.read(DatasetConfig(path=path), Path()).cases == cases, form
 
 
 def frame(records, printer=None):
@@ -89,28 +88,25 @@ GRIDS = {
 }
 
 
-@pytest.mark.parametrize("form", TYPED)
 @settings(max_examples=30)
 @given(datasets(ANY, optional=True))
-def test_any_cases_survive_json(form, cases):
+def test_any_cases_survive_json(cases):
     records = [sources.to_record(case) for case in cases]
-    assert read_back(f".{form}", lambda path: TYPED[form](records, path)) == cases
+    assert_survive(TYPED, records, cases)
     assert sources.from_records(records, "records").cases == cases
 
 
-@pytest.mark.parametrize("form", GRIDS)
 @settings(max_examples=20)
 @given(datasets(CELL, optional=False), st.sampled_from([json.dumps, repr]))
-def test_cases_survive_one_row_a_case(form, cases, printer):
+def test_cases_survive_one_row_a_case(cases, printer):
     records = [sources.to_record(case) for case in cases]
     rows = frame([{**r, "answer_label": str(r.get("answer_label", ""))} for r in records], printer)
-    assert read_back(f".{form}", lambda path: GRIDS[form](rows, path)) == cases
+    assert_survive(GRIDS, rows, cases)
 
 
-@pytest.mark.parametrize("form", GRIDS)
 @settings(max_examples=20)
 @given(datasets(CELL, optional=False))
-def test_cases_survive_one_row_a_passage(form, cases):
+def test_cases_survive_one_row_a_passage(cases):
     rows = pd.DataFrame(
         {"id": case.id, "query": case.query, "answer": case.answer, "passage_id": p.id}
         | {"passage": p.text, "score": p.score, "label": p.label and "{}-{}".format(*p.label)}
@@ -118,7 +114,7 @@ def test_cases_survive_one_row_a_passage(form, cases):
         for p in case.passages
     )
     kept = [replace(Case(c.id, c.query), answer=c.answer, passages=c.passages) for c in cases]
-    assert read_back(f".{form}", lambda path: GRIDS[form](rows, path)) == kept
+    assert_survive(GRIDS, rows, kept)
 
 
 @given(st.lists(ANY, min_size=2, max_size=8))

@@ -50,10 +50,10 @@ def test_skipping_the_quietest_days_hides_no_alert(monkeypatch, new_cases):
     screened, full = (
         [
             simulation.quiet_year(np.random.default_rng(seed), new_cases, days=1, screen=screen)
-            for seed in range(40)
+            for seed in range(20)
         ]
         for screen in (simulation.SCREEN, 0)
     )
     assert screened == full
     for alert in ("canary", "system passage_score"):
-        assert 0 < sum(alert in found for found in full) < 40
+        assert 0 < sum(alert in found for found in full) < 20

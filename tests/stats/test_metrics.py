@@ -1,9 +1,9 @@
+import random
+
 import duckdb
 import ir_measures
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from relevance_assets.domain.metrics import RANK_CUTOFFS
 from relevance_assets.rubrics import BUILT_IN
@@ -130,8 +130,9 @@ def test_citations_are_measured_for_the_cases_that_cite():
     assert measure({"answer": 4}, citations=[("q0", None)])["q0", "citations_relevant"][0] == 0
 
 
-@given(st.lists(st.lists(st.integers(1, 5), min_size=1, max_size=12), min_size=1, max_size=4))
-def test_rank_metrics_agree_with_ir_measures(cases):
+def test_rank_metrics_agree_with_ir_measures():
+    draw = random.Random(0)
+    cases = [draw.choices(range(1, 6), k=draw.randint(1, 12)) for _ in range(200)]
     got = measure(*({"passages": grades} for grades in cases))
     qrels = {f"q{n}": {f"d{r}": g for r, g in enumerate(case)} for n, case in enumerate(cases)}
     run = {case: {name: -float(at) for at, name in enumerate(qrels[case])} for case in qrels}
