@@ -34,7 +34,7 @@ _NO_FILES = {
 
 def workers_of(run: Run) -> Workers | None:
     config = run.project.config.workers
-    return dispatch.through(partial(_launch, run, config)) if config else None
+    return dispatch.through(run, partial(_launch, run, config)) if config else None
 
 
 def shard_job(round_id: str, numbers: Sequence[int]) -> dg.JobDefinition:

@@ -33,7 +33,7 @@ def judge(run: Run, evaluation_id: EvaluationId, *inputs: EvaluationId) -> Evalu
             if handover.to_read(db, other, "started").created_at > evaluation.created_at:
                 _require_same_inputs(evaluation, evaluations.get(db, other))
     with run.judging(evaluation) as (runner, ledger):
-        runner.delegate = run.workers(run, runner, ledger) if run.workers else None
+        runner.delegate = run.workers(runner, ledger) if run.workers else None
         runner.recover()
         with run.warehouse() as db:
             planned = plan(db, evaluation, runner.epochs)

@@ -18,7 +18,7 @@ from relevance_assets.project.folder import Project
 from relevance_assets.project.observer import Observer
 from relevance_assets.warehouse.database import Database
 
-Workers = Callable[["Run", Runner, Ledger], Delegate]  # has other processes send the requests
+Workers = Callable[[Runner, Ledger], Delegate]  # has other processes send the requests
 
 
 class Options(BaseModel):

@@ -25,9 +25,9 @@ PATIENCE = 60  # seconds with no report, before the run says so
 Launch = Callable[[str, Sequence[int]], None]  # runs these shards of a round, and waits for them
 
 
-def through(launch: Launch) -> Workers:
+def through(run: Run, launch: Launch) -> Workers:
     """For the judging step: has the workers that `launch` starts send its requests."""
-    return lambda run, runner, ledger: partial(_fan_out, run, runner, ledger, launch)
+    return lambda runner, ledger: partial(_fan_out, run, runner, ledger, launch)
 
 
 def _fan_out(

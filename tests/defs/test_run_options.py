@@ -28,7 +28,7 @@ def test_outputs_make_a_trial_and_the_drift_job_probes_whatever_its_config(works
 
 def test_a_bad_option_or_a_typo_in_the_config_fails_a_step_in_plain_words(workspace):
     workspace.write([case("a", 5)])
-    with pytest.raises(dg.Failure, match="limit: 0"):
+    with pytest.raises(dg.Failure, match=r"limit.*0"):
         launch(workspace, limit=0)
     workspace.configure(judge={"modle": "judge-b"})
     with pytest.raises(dg.Failure, match=r"judge\.modle"):

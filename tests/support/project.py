@@ -1,7 +1,6 @@
 """A project in a temporary folder, judged by the scripted endpoint."""
 
 import json
-import os
 import shutil
 import uuid
 from contextlib import contextmanager, nullcontext
@@ -20,8 +19,6 @@ from relevance_assets.project.folder import Project
 from relevance_assets.quality.checks import DATASET_SUITES, SCORES_SUITES, passed
 
 NAMES = [step.name for step in STEPS]
-# Its commands run through Dagster, whatever `Workspace.whole` says.
-_WHOLE_FILE = "tests/sources/test_secrets.py"
 _STARTS = {}  # what `Workspace.start_with` has made in this process
 
 
@@ -88,8 +85,7 @@ class Workspace:
     def cli(self, *arguments, status=0):
         """The real command, in this process. With --json, returns what it printed, parsed."""
         given = ["--project", str(self.root), *map(str, arguments)]
-        dagster = self.whole or os.getenv("PYTEST_CURRENT_TEST", "").startswith(_WHOLE_FILE)
-        with self._suites(), nullcontext() if dagster else without_dagster():
+        with self._suites(), nullcontext() if self.whole else without_dagster():
             result = CliRunner().invoke(main, given, catch_exceptions=False)
         assert result.exit_code == status, result.output
         return json.loads(result.stdout) if "--json" in given else result

@@ -141,7 +141,7 @@ def judge(workspace, worker=None, deliveries=1):
                 list(pool.map(lambda n: work_on(project, round_id, n), numbers))
 
     with workspace.run() as run:
-        return run_steps(replace(run, workers=through(launch)), UP_TO_JUDGING)
+        return run_steps(replace(run, workers=through(run, launch)), UP_TO_JUDGING)
 
 
 def test_a_worker_grades_by_a_rubric_whose_file_it_lacks(sharded, endpoint, tmp_path):
@@ -209,7 +209,7 @@ def test_the_shards_of_a_run_that_has_ended_send_nothing(sharded, endpoint):
         raise RelevanceError("Ended.")
 
     with pytest.raises(RelevanceError), sharded.run() as run:
-        run_steps(replace(run, workers=through(launch)), UP_TO_JUDGING)
+        run_steps(replace(run, workers=through(run, launch)), UP_TO_JUDGING)
     work_on(sharded.project, *left[0])
     assert endpoint.stats["requests"] == 0
 
