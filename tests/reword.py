@@ -42,6 +42,8 @@ NOT_MESSAGES = (
     "the dataset's first evaluation",
     "the ledger lost earlier verdicts",
     "the schema of ",
+    # The heading by which a gate knows its earlier summary, whichever release wrote it.
+    "## Relevance gate, ",
     # Parts of prompts.
     "+++",
     "\n\nYour last reply",
