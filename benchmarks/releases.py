@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 
 from relevance_assets.config import Config
 from relevance_assets.domain.evaluations import Evaluation
+from relevance_assets.domain.findings import Finding
 from relevance_assets.domain.versions import JudgeVersion, RubricVersion
 from relevance_assets.drift.comparison import Comparison
-from relevance_assets.drift.gate import Facts, Gate, weigh
+from relevance_assets.drift.decide import decide
+from relevance_assets.drift.facts import Facts
 from relevance_assets.drift.graded import Graded
+from relevance_assets.drift.settings import Settings
 from relevance_assets.rubrics import BUILT_IN
 
 ABSENT = 0  # in place of a grade: there is no such answer or passage. NaN is a failed judgment.
@@ -117,10 +120,17 @@ def compare(
 ) -> Comparison:
     """`settings` are those of `[gate]`."""
     readings = old.graded, old.graded, new.graded
-    config = Config(gate=settings)
-    return Comparison.of(config, old.evaluation(), new.evaluation(), readings, shifts or {})
+    evaluation = new.evaluation()
+    chosen = Settings.today(Config(gate=settings), evaluation)
+    return Comparison.of(chosen, old.evaluation(), evaluation, readings, shifts or {})
 
 
-def gate(old: Release, new: Release, **options) -> Gate:
+def facts(old: Release, new: Release, **options) -> Facts:
+    """With a calibrated judge."""
     found = compare(old, new, **options)
-    return weigh(Facts(found.settings, found.evaluation, found.current, found))
+    calibrated = list(found.evaluation.version)
+    return Facts(found.settings, found.evaluation, found.current, found, calibrated=calibrated)
+
+
+def findings(old: Release, new: Release, **options) -> list[Finding]:
+    return decide(facts(old, new, **options))

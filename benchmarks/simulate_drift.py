@@ -236,7 +236,7 @@ def quiet_year(
         found |= {f"system {name}" for name, cause in causes.items() if cause != "none"}
     for day in () if new_cases else np.flatnonzero(may_have_lost(world, grades, SCREEN)):
         seen = losses(compare(world.release(world.stored), world.release(grades[day])))
-        found |= {loss.kind for loss in seen.all if loss.alert}
+        found |= {loss.kind for loss in seen if loss.alert}
     stored, suspect = world.ledger.ravel()[world.canary], np.zeros(days, dtype=bool)
     for centre in (0, 3.5, 4, 4.5):  # the distance from 0 is the grade; the rest are for the spread
         shifts = np.abs(replays - centre) - np.abs(stored - centre)

@@ -11,8 +11,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from benchmarks.releases import ABSENT, Release, gate
+from benchmarks.releases import ABSENT, Release, findings
 from benchmarks.simulate_drift import EFFECT, Array, World, arguments, table
+from relevance_assets.domain.findings import gate_outcome
 from relevance_assets.domain.metrics import HITS
 from relevance_assets.drift.comparison import CANARY_ALPHA
 from relevance_assets.rubrics.metrics import Metrics
@@ -81,7 +82,7 @@ def trial(
     old, new = world.release(world.ledger), world.release(grades)
     if churn == 1:
         new = replace(new, wording=new.wording + 1)
-    return [gate(old, new, shifts=shifts).outcome, f"plain {plain_gate(old, new)}"]
+    return [gate_outcome(findings(old, new, shifts=shifts)), f"plain {plain_gate(old, new)}"]
 
 
 def row(name: str, trials: int, seed: int) -> list[str]:

@@ -47,7 +47,7 @@ def history(shell: Shell, dataset: str | None) -> None:
 @shell_command
 def pin(shell: Shell, evaluation: str | None, reason: str, dataset: str | None) -> None:
     """Make an evaluation, by id or name, its dataset's baseline. By default, the last one."""
-    from relevance_assets.drift import baselines
+    from relevance_assets.evaluation import baselines
     from relevance_assets.warehouse import evaluations
 
     with shell.project.warehouse.open() as db:

@@ -10,8 +10,8 @@ import click
 from relevance_assets.cli.shell import Shell, dataset_option, shell_command
 
 if TYPE_CHECKING:
-    from relevance_assets.drift.leaderboard import Board, NdcgChange
     from relevance_assets.present.drift import Drift
+    from relevance_assets.present.leaderboard import Board, NdcgChange
 
 
 @click.command("compare")
@@ -32,8 +32,8 @@ def command(
     """
     if len(references) < 2:
         raise click.UsageError("Give two or more evaluations, each by its id or name.")
-    from relevance_assets.drift import leaderboard
     from relevance_assets.evaluation.compare import compare
+    from relevance_assets.present import leaderboard
     from relevance_assets.warehouse import evaluations
 
     with shell.project.warehouse.open() as db:
@@ -52,12 +52,12 @@ def command(
 
 
 def _show_pair(found: "Drift", ndcg: "NdcgChange | None", notes: list[str]) -> None:
-    from relevance_assets.cli import display
-    from relevance_assets.drift.wording import count, signed
-    from relevance_assets.present.finding import of_drift
+    from relevance_assets.cli import display, summary
+    from relevance_assets.present.headline import of_drift
+    from relevance_assets.present.wording import count, signed
 
-    display.verdict(of_drift(found), found)
-    display.drift(found)
+    summary.show_headline(of_drift(found), found)
+    summary.show_drift(found)
     if ndcg:
         change, doubt = ndcg.change, ""
         if change.value and change.low is not None and change.high is not None:
@@ -77,7 +77,7 @@ def _show_board(board: "Board") -> None:
 
     standings = board.ranking.standings
     places = {one.evaluation: place for place, one in enumerate(standings, 1)}
-    display.heading(f"{board.finding}\n")
+    display.heading(f"{board.headline}\n")
     display.table(
         ["#", "evaluation", "mean", "95% interval", "cases", "tied with #", "beaten by #"],
         (

@@ -18,7 +18,7 @@ def command(shell: Shell, details: bool, **asked: Any) -> int:
     Run it daily: a provider may change the model behind a name. It exits with 1 while an alert
     stands.
     """
-    from relevance_assets.drift import alerts
+    from relevance_assets.evaluation import alerts
 
     summaries, errors = [], {}
     for target, options in run.planned(shell, probe="always", **asked):

@@ -13,6 +13,8 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.files import FileKind, refuse_other_file
 
 if TYPE_CHECKING:
+    from relevance_assets.present.gate import Gate
+    from relevance_assets.present.summary import Summary
     from relevance_assets.project.folder import Project
 
 STATUS = {"pass": DONE, "fail": FAILED, "inconclusive": INCONCLUSIVE}
@@ -66,11 +68,8 @@ def command(
     for path, kind in files:
         refuse_other_file(path, kind)
 
-    from relevance_assets.domain.evaluations import GATE_REASON
-    from relevance_assets.drift import gate
+    from relevance_assets.domain.findings import worst
     from relevance_assets.present import gate_files
-    from relevance_assets.present.summary import Summary
-    from relevance_assets.web.report.files import write_report
 
     planned = run.planned(shell, probe="mixed", **asked)
     for path in (junit, markdown):
@@ -78,28 +77,25 @@ def command(
     if judge_again:
         _start_epochs(shell.project, asked["model"])
     seconds: dict[str, float] = {}
-    gated: list[tuple[Summary, gate.Gate]] = []
+    gated: list[tuple[Summary, Gate]] = []
     for target, options in planned:
         started = time.monotonic()
         try:
-            summary = run.evaluate(shell, target, options, GATE_REASON)
+            summary = run.evaluate(shell, target, options, "relevance gate", gated=True)
         except RelevanceError as error:
             if all(each.outcome != "fail" for _, each in gated):
                 raise
             # Nothing that this dataset could show would undo the failure.
             click.echo(printable(f"{target.dataset} was not gated. {error}"), err=True)
             break
-        decided = gate.decide(target.project, summary.evaluation)
-        gate.record(target.project, summary.evaluation, decided)
-        write_report(target.project, summary.evaluation.evaluation_id)  # now with the outcome
-        gated.append((summary, decided))
+        assert summary.gate
+        gated.append((summary, summary.gate))
         seconds[target.dataset] = time.monotonic() - started
     _write(junit, gate_files.junit(gated, seconds))
     _write(markdown, gate_files.markdown(gated).encode())
-    whole = gate.Gate([condition for _, each in gated for condition in each.conditions])
-    summaries, gates = zip(*gated, strict=True)
-    run.report(shell, list(summaries), gates, details=details, outcome=whole.outcome)
-    return STATUS[whole.outcome]
+    outcome = worst(gate.outcome for _, gate in gated)
+    run.report(shell, [summary for summary, _ in gated], details=details, outcome=outcome)
+    return STATUS[outcome]
 
 
 def _is_same(path: Path, other: str | None) -> bool:

@@ -1,7 +1,6 @@
 """`relevance run`, and the running that `drift` and `gate` share with it."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,6 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 
 if TYPE_CHECKING:
-    from relevance_assets.drift.conditions import Gate
     from relevance_assets.evaluation.run import Options
     from relevance_assets.present.summary import Summary
     from relevance_assets.project.folder import Target
@@ -99,7 +97,9 @@ def planned(
     ]
 
 
-def evaluate(shell: Shell, target: "Target", options: "Options", reason: str) -> "Summary":
+def evaluate(
+    shell: Shell, target: "Target", options: "Options", reason: str, *, gated: bool = False
+) -> "Summary":
     with shell.observer() as observer:
         from relevance_assets.defs.execution import execute
         from relevance_assets.evaluation.run import Run
@@ -108,7 +108,7 @@ def evaluate(shell: Shell, target: "Target", options: "Options", reason: str) ->
 
         project = target.project.with_budget_left()
         try:
-            made = execute(project, target.dataset, options, observer, reason)
+            made = execute(project, target.dataset, options, observer, reason, gated=gated)
         except (RelevanceError, KeyboardInterrupt):
             run = Run(project, target.dataset, "", options)
             if run.asks_system and has_outputs(run.kept_outputs):
@@ -120,21 +120,13 @@ def evaluate(shell: Shell, target: "Target", options: "Options", reason: str) ->
         return summarize(target.project, made)
 
 
-def report(
-    shell: Shell,
-    summaries: list["Summary"],
-    gates: Sequence["Gate"] = (),
-    *,
-    details: bool = False,
-    **top: Any,
-) -> None:
+def report(shell: Shell, summaries: list["Summary"], *, details: bool = False, **top: Any) -> None:
     """In JSON, each dataset is listed under `evaluations`, beside the last one's fields."""
-    from relevance_assets.cli import display
+    from relevance_assets.cli import summary
 
-    extras = [{"outcome": one.outcome, **asdict(one)} for one in gates] or [{}] * len(summaries)
-    found = [one.as_json() | extra for one, extra in zip(summaries, extras, strict=True)]
+    found = [one.as_json() for one in summaries]
     data = found[-1] | top | {"evaluations": found}
-    shell.answer(data, lambda: display.summaries(shell.project, summaries, gates, details=details))
+    shell.answer(data, lambda: summary.show(shell.project, summaries, details=details))
 
 
 def coverage_status(summaries: Iterable["Summary"]) -> int:

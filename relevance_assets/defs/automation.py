@@ -7,7 +7,7 @@ import dagster as dg
 from relevance_assets.defs.instance import fail_dead_runs
 from relevance_assets.defs.resources import DATASET, REASON, UNATTENDED, Dataset
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.drift import alerts
+from relevance_assets.evaluation import alerts
 from relevance_assets.project import watching
 
 TICK_SECONDS = 10

@@ -11,6 +11,7 @@ from relevance_assets.defs.io_manager import EVALUATION_ID
 from relevance_assets.defs.resources import DATASET, EXPERIMENT, MODEL, NAME, Dataset
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.evaluation.run import Run
+from relevance_assets.present.alerts import standing_at
 from relevance_assets.quality import Check
 from relevance_assets.quality.failures import describe
 from relevance_assets.rubrics import rubric_of
@@ -124,7 +125,7 @@ def of_checks(checks: Sequence[Check]) -> dg.AssetCheckResult:
 
 def of_alerts(run: Run, evaluation: Evaluation) -> dg.AssetCheckResult:
     with run.warehouse() as db:
-        alerts = [alert.message for alert in results.alerts(db, evaluation)]
+        alerts = [alert.message for alert in standing_at(db, evaluation)]
     return of_problems(alerts, "No alert stands.", alerts=len(alerts))
 
 

@@ -13,7 +13,6 @@ from relevance_assets.domain.versions import JudgeVersion
 EvaluationId = str
 Stage = Literal["started", "probed", "judged", "checked", "validated", "measured", "complete"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
-GATE_REASON = "relevance gate"
 
 
 def now() -> datetime:
@@ -44,6 +43,7 @@ class Evaluation:
     meta: Mapping[str, str] = field(default_factory=dict)
     reason: str | None = None  # why the run started
     experiment: bool = False  # moves no baseline, sensor or alert
+    gated: bool = False  # a gate made it, of a release that may never ship
     sample_size: int | None = None
     dataset_path: str | None = None
     outputs_from: str | None = None  # a file or a command, if not the dataset's own file
@@ -69,6 +69,7 @@ class Evaluation:
     spent_dollars: float = 0.0  # what its steps so far count against the run's budget
     spent_requests: int = 0
     threshold: int | None = None  # the passing grade that its metrics were measured with
+    settings: str | None = None  # those that decided its findings, as JSON
 
     @cached_property
     def version(self) -> JudgeVersion:
@@ -86,11 +87,6 @@ class Evaluation:
     def title(self) -> str:
         return f'"{self.name}"' if self.name else self.evaluation_id
 
-    @property
-    def gated(self) -> bool:
-        """Whether a gate made it, of a release that may never ship."""
-        return self.reason == GATE_REASON
-
     def has_reached(self, stage: Stage) -> bool:
         return STAGES.index(self.stage) >= STAGES.index(stage)
 
@@ -104,19 +100,3 @@ class Evaluation:
             and self.epochs[name] == other.epochs[name]
             for name in ([rubric] if rubric else self.version)
         )
-
-    def silent_changes(self, before: "Evaluation") -> list[str]:
-        """The changes of judge that no config shows, in a user's words."""
-        models = {
-            self.version[rubric].model
-            for rubric in self.version
-            if rubric in before.version
-            and self.version[rubric].model == before.version[rubric].model
-            and self.epochs[rubric] != before.epochs[rubric]
-        }
-        return [
-            f"the ledger (it lost earlier verdicts of {model})"
-            if model in (self.lost_models or ())
-            else f"the model behind the name {model}"
-            for model in sorted(models)
-        ]

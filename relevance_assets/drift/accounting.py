@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from relevance_assets.domain.findings import Gap
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.verdicts import MIN_COVERAGE
-from relevance_assets.drift import wording
 from relevance_assets.drift.comparison import Comparison, decided
 from relevance_assets.stats.paired import Values
 
@@ -53,7 +53,7 @@ class Account:
 
     before: Values
     after: Values
-    gaps: dict[str, int]  # how many cases can't be compared, by why not
+    gaps: dict[Gap, int]  # how many cases can't be compared, by why not
     unknown: int  # those of them that may have any value at all
 
     @property
@@ -63,11 +63,6 @@ class Account:
     @property
     def is_short(self) -> bool:
         return too_few(self.cases - self.unknown, self.cases)
-
-    @property
-    def text(self) -> str:
-        parts = [f"{number:,} {why}" for why, number in self.gaps.items()]
-        return f"of the baseline's {wording.count(self.cases, 'case')}, {wording.listed(parts)}"
 
 
 def account(comparison: Comparison, name: str) -> Account:
@@ -89,13 +84,13 @@ def account(comparison: Comparison, name: str) -> Account:
     lacking, unread = expected & np.isnan(after), expected & np.isnan(before) & ~np.isnan(after)
     judged = new["total"].notna().to_numpy()
     edited = expected & ~cases["in_current"].to_numpy() & ~gone & ~lacking
-    gaps = {
-        "no longer in the dataset": lacking & gone,
-        "without the outputs to judge": lacking & ~gone & ~judged,
-        "without a verdict": lacking & judged,
-        "whose old outputs today's judge could not grade": unread,
-        "that no longer have a value": expected & silent,
-        "with a new gold answer": edited,
+    gaps: dict[Gap, Mask] = {
+        "removed": lacking & gone,
+        "no_outputs": lacking & ~gone & ~judged,
+        "no_verdict": lacking & judged,
+        "baseline_not_graded": unread,
+        "no_value": expected & silent,
+        "new_gold_answer": edited,
     }
     best = about.best if math.isfinite(about.best) else stored
     before = np.where(expected & np.isnan(before), np.where(unread, best, stored), before)

@@ -16,6 +16,7 @@ from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 from relevance_assets.drift.evidence import Retrievals
 from relevance_assets.drift.graded import Graded
+from relevance_assets.drift.settings import Settings
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.stats.attribution import alert_alpha, attribute, join_causes
@@ -62,7 +63,7 @@ def new_rubrics(baseline: Evaluation, evaluation: Evaluation) -> list[str]:
 
 @dataclass(frozen=True)
 class Comparison:
-    config: Config
+    settings: Settings
     baseline: Evaluation
     evaluation: Evaluation
     stored: Graded  # the baseline's outputs under the baseline's judge
@@ -75,7 +76,7 @@ class Comparison:
     @classmethod
     def of(
         cls,
-        config: Config,
+        settings: Settings,
         baseline: Evaluation,
         evaluation: Evaluation,
         readings: tuple[Graded, Graded, Graded],
@@ -92,15 +93,15 @@ class Comparison:
             cases = current.cases.assign(case_key=keys.map(renamed).fillna(keys))
             current = replace(current, cases=cases)
         return cls(
-            config, baseline, evaluation, stored, rescored, current, edited.to_dict(), shifts
+            settings, baseline, evaluation, stored, rescored, current, edited.to_dict(), shifts
         )
 
     @classmethod
     def load(
-        cls, db: Database, config: Config, baseline: Evaluation, evaluation: Evaluation
+        cls, db: Database, settings: Settings, baseline: Evaluation, evaluation: Evaluation
     ) -> "Comparison":
         """If the judge changed, `evaluation` must have stored its scores of the old outputs."""
-        threshold, earlier = config.answers.threshold, compared_snapshot(baseline, evaluation)
+        threshold, earlier = settings.answer_threshold, compared_snapshot(baseline, evaluation)
         current = Graded.load(db, evaluation, evaluation.snapshot_id, threshold)
         stored = current  # a first evaluation is its own baseline
         if baseline.evaluation_id != evaluation.evaluation_id and not _is_repeat(
@@ -123,27 +124,32 @@ class Comparison:
                 rescored if is_same else stored.under(rescored, new_rubrics(baseline, evaluation))
             )
         shifts = comparisons.canary_shifts(db, baseline, evaluation, CANARY_ALPHA)
-        return cls.of(config, baseline, evaluation, (stored, rescored, current), shifts)
+        return cls.of(settings, baseline, evaluation, (stored, rescored, current), shifts)
 
-    @cached_property
-    def settings(self) -> GateConfig:
-        return self.config.gate_for(self.evaluation.dataset)
+    @property
+    def gate(self) -> GateConfig:
+        return self.settings.gate
+
+    @property
+    def is_repeat(self) -> bool:
+        """Whether today's scores are the baseline's own."""
+        return self.stored is self.current
 
     def about(self, name: str) -> Metric:
         return self._known[name]
 
     @cached_property
     def _known(self) -> Metrics:
-        return Metrics(self.current.rubrics, self.config.alerts.lower_is_better)
+        return Metrics(self.current.rubrics, self.settings.lower_is_better)
 
     def margin(self, name: str) -> float:
-        return self.settings.margins.get(name, self.about(name).margin)
+        return self.gate.margins.get(name, self.about(name).margin)
 
     @cached_property
     def tested(self) -> tuple[str, ...]:
         """The gated metrics. One that the baseline had and today lacks can't vanish and pass."""
-        if self.settings.metrics is not None:
-            return self.settings.metrics
+        if self.gate.metrics is not None:
+            return self.gate.metrics
         known = {**self.stored.by_metric, **self.current.by_metric}
         return tuple(name for name in known if self.about(name).gated)
 
@@ -152,9 +158,7 @@ class Comparison:
         """The metrics of evidence that are watched, beside the gated ones."""
         every = {name: self.about(name) for name in self._known if self.about(name).guard}
         rubrics = {about.rubric for about in every.values()} - {None}
-        if not self.settings.evidence or all(
-            self.about(n).rubric not in rubrics for n in self.tested
-        ):
+        if not self.gate.evidence or all(self.about(n).rubric not in rubrics for n in self.tested):
             return ()
         return tuple(name for name in every if name not in self.tested and self.has(name))
 
@@ -162,7 +166,7 @@ class Comparison:
     def alpha(self) -> float:
         """For one test at one look. What the canaries leave goes to the dataset's own metrics."""
         tests = sum(self.about(name).headline for name in self.metrics) + 1  # slices and evidence
-        return alert_alpha(self.config.alerts.looks_per_year, tests) * 2 / 3
+        return alert_alpha(self.settings.looks_per_year, tests) * 2 / 3
 
     @cached_property
     def cases(self) -> pd.DataFrame:
@@ -201,7 +205,7 @@ class Comparison:
     @cached_property
     def slices(self) -> dict[str, NDArray[np.intp]]:
         """For each guarded TAG=VALUE, its cases' places in `cases`."""
-        tags, wanted = self.tags, self.settings.slices
+        tags, wanted = self.tags, self.gate.slices
         if wanted is not None:
             tags = tags[tags["key"].isin(wanted)]
         places = self.cases.index.get_indexer(tags["case_key"])

@@ -1,57 +1,63 @@
 """The gate's fixed demands: a limit on a metric's mean, and the cases that must pass."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from relevance_assets.domain.findings import Finding
 from relevance_assets.domain.marks import is_marked
 from relevance_assets.domain.metrics import Metric
-from relevance_assets.drift import wording
 from relevance_assets.drift.accounting import abstained, removed, todays, too_few
 from relevance_assets.drift.comparison import Comparison
-from relevance_assets.drift.conditions import Condition
 from relevance_assets.drift.evidence import Retrievals
 from relevance_assets.drift.graded import Graded
-from relevance_assets.drift.losses import some
+
+
+def within(mean: float, limit: float, is_floor: bool) -> bool:
+    """A mean that is at the limit but for rounding is within it."""
+    return math.isclose(mean, limit, abs_tol=1e-12) or (mean > limit) == is_floor
 
 
 def threshold(
     current: Graded, comparison: Comparison | None, name: str, limit: float, is_floor: bool
-) -> Condition:
+) -> Finding:
     """The limit must hold whatever the cases without a value would have had."""
-    about = current.about[name]
-    condition = partial(Condition, f"{name} {'minimum' if is_floor else 'maximum'}")
+    about, holds = current.about[name], partial(within, limit=limit, is_floor=is_floor)
     rows, lacking = _lacking(current, comparison, name)
     values = rows["value"].dropna()
-    undecided = 0
+    ambiguous = 0
     if about.undecided is not None:
-        undecided = int((rows["value"].isna() & (rows["scored"] == rows["total"])).sum())
-    if values.empty and not undecided:
-        return condition("inconclusive", f"{about.title} could not be measured.")
+        ambiguous = int((rows["value"].isna() & (rows["scored"] == rows["total"])).sum())
     mean, total = math.fsum(values) / max(len(values), 1), len(values) + lacking
-    reason = wording.threshold(about, mean, limit, is_floor)
-    holds = partial(wording.within, limit=limit, is_floor=is_floor)
+    found = Finding(
+        "minimum" if is_floor else "maximum",
+        name,
+        "pass" if holds(mean) else "fail",
+        alert=not (values.empty or about.pooled or holds(mean)),
+        metric=name,
+        after=None if values.empty else mean,
+        threshold=limit,
+        counted=len(values),
+        out_of=total,
+        ambiguous=ambiguous,
+    )
+    if values.empty and not ambiguous:
+        return replace(found, outcome="inconclusive", why="not_measured")
     if not lacking:
-        return condition("pass" if holds(mean) else "fail", reason)
+        return found
 
     low, high = ((mean * len(values) + end * lacking) / total for end in _ends(about, values))
-    span = (
-        f"{about.title} is between {low:.2f} and {high:.2f}, against a limit of {limit:g}: "
-        f"there is no value for {lacking:,} of {wording.count(total, 'case')}"
-        f"{f' ({undecided:,} ambiguous)' if undecided else ''}."
-    )
+    ranged = replace(found, why="range", low=low, high=high)
     if not holds(low) and not holds(high):
-        return condition("fail", span)
-    if not undecided and not holds(mean):
-        return condition(
-            "fail", f"{reason} That leaves out {wording.count(lacking, 'case')} without a value."
-        )
-    is_short = too_few(total - lacking + undecided, total) and not abstained(rows, about).any()
-    return condition(
-        "pass" if holds(low) and holds(high) and not is_short else "inconclusive", span
-    )
+        return replace(ranged, outcome="fail")
+    if not ambiguous and not holds(mean):
+        return found
+    is_short = too_few(total - lacking + ambiguous, total) and not abstained(rows, about).any()
+    is_sure = holds(low) and holds(high) and not is_short
+    return replace(ranged, outcome="pass" if is_sure else "inconclusive")
 
 
 def _ends(about: Metric, values: pd.Series) -> tuple[float, float]:
@@ -94,12 +100,12 @@ def _lacking(current: Graded, comparison: Comparison | None, name: str) -> tuple
 
 def must_pass(
     current: Graded, comparison: Comparison | None, wanted: tuple[str, ...]
-) -> Condition | None:
+) -> list[Finding]:
     """The baseline's marks count too, so that dropping a case or its mark doesn't excuse it."""
     sides = [current, *([comparison.stored] if comparison else [])]
     keys, unknown = _marked(sides, wanted)
     if keys.empty and not unknown:
-        return None
+        return []
     today = current.cases.set_index("case_key")["case_id"]
     ids = comparison.cases["case_id"] if comparison else today
     if comparison:
@@ -119,18 +125,15 @@ def must_pass(
                 unsure |= due & np.isnan(value)
                 tested = tested | due
     unsure = (unsure | ~tested) & ~failed
-    parts = [
-        f"{text}: {some(names)}."
-        for text, names in (
-            ("These cases must pass, and do not", list(ids[keys[failed]])),
-            ("These must pass, and are missing, ambiguous or not scored", list(ids[keys[unsure]])),
-            ("No case matches these entries of must_pass", unknown),
-        )
-        if names
+    marked = partial(Finding, "must_pass", "", out_of=len(keys))
+    found = [
+        marked("fail", case_ids=tuple(ids[keys[failed]])),
+        marked("inconclusive", "not_measured", case_ids=tuple(ids[keys[unsure]])),
     ]
-    if not parts:
-        return Condition("must pass", "pass", f"Every case that must pass does ({len(keys):,}).")
-    return Condition("must pass", "fail" if failed.any() else "inconclusive", " ".join(parts))
+    return [
+        *(replace(one, counted=len(one.case_ids)) for one in found if one.case_ids),
+        *(Finding("must_pass", entry, "inconclusive", "unknown_entry") for entry in unknown),
+    ] or [marked("pass")]
 
 
 def _marked(sides: list[Graded], wanted: tuple[str, ...]) -> tuple[pd.Index, list[str]]:

@@ -1,54 +1,31 @@
 """What a release lost that its means can hide: slices, evidence, cases and outputs."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from relevance_assets.drift import regressions, wording
+from relevance_assets.domain.findings import Finding, Kind
+from relevance_assets.domain.verdicts import MIN_COVERAGE
+from relevance_assets.drift import regressions
 from relevance_assets.drift.accounting import Mask, account, removed, todays, too_few
 from relevance_assets.drift.comparison import Comparison
-from relevance_assets.stats.regression import SLICE_ALPHA, Outcome
+from relevance_assets.stats.regression import SLICE_ALPHA
 from relevance_assets.stats.slices import COLLAPSE, collapses
 
 SLICE_DOUBT = 0.02  # a collapse at this level is not shown, but keeps the gate from passing
 
 
-@dataclass(frozen=True)
-class Loss:
-    kind: Literal["slice", "evidence", "cases", "outputs"]
-    subject: str  # TAG=VALUE, a metric's name, "cases", or a rubric's name
-    text: str
-    alert: bool  # sure enough for an alert, which is looked for daily
-    case_ids: tuple[str, ...]  # the largest loss first
-    outcome: Outcome  # what the gate makes of it
+def losses(comparison: Comparison) -> list[Finding]:
+    if comparison.is_repeat:
+        return []
+    found = [*_slices(comparison), *_evidence(comparison), *_missing(comparison)]
+    if comparison.evaluation.coverage < MIN_COVERAGE:  # which has an alert of its own
+        return [replace(one, alert=False) for one in found]
+    return found
 
 
-@dataclass(frozen=True)
-class Losses:
-    slices: list[Loss]
-    evidence: list[Loss]
-    missing: list[Loss]
-
-    @property
-    def all(self) -> list[Loss]:
-        return [*self.slices, *self.evidence, *self.missing]
-
-    def __bool__(self) -> bool:
-        return bool(self.all)
-
-
-def losses(comparison: Comparison) -> Losses:
-    return Losses(_slices(comparison), list(_evidence(comparison)), list(_missing(comparison)))
-
-
-def some(ids: Sequence[str]) -> str:
-    more = [f"{len(ids) - 3:,} more"] if len(ids) > 3 else []
-    return wording.listed([*ids[:3], *more])
-
-
-def _slices(comparison: Comparison) -> list[Loss]:
+def _slices(comparison: Comparison) -> list[Finding]:
     """Each slice once, with the metric that shows its collapse best. The surest comes first."""
     if not comparison.slices:
         return []
@@ -57,18 +34,15 @@ def _slices(comparison: Comparison) -> list[Loss]:
         guards = ()
     names = [name for name in (*comparison.tested, *guards) if comparison.has(name)]
     found = [each for name in names for each in _collapsed(comparison, name, len(names))]
-    first: dict[str, Loss] = {}
-    for _, loss in sorted(found, key=lambda each: (each[1].outcome != "fail", each[0])):
-        first.setdefault(loss.subject, loss)
+    first: dict[str, Finding] = {}
+    for one in sorted(found, key=lambda one: (one.outcome != "fail", one.p_value)):
+        first.setdefault(one.subject, one)
     return list(first.values())
 
 
-def _collapsed(comparison: Comparison, name: str, tests: int) -> Iterator[tuple[float, Loss]]:
-    about, values, books = (
-        comparison.about(name),
-        comparison.readings(name),
-        account(comparison, name),
-    )
+def _collapsed(comparison: Comparison, name: str, tests: int) -> Iterator[Finding]:
+    about, values = comparison.about(name), comparison.readings(name)
+    books = account(comparison, name)
     harsher = -min(comparison.judges_part(name).min(), 0)
     margin = max(comparison.margin(name), COLLAPSE * about.margin) + harsher
     views = [(values["rescored"].to_numpy(), values["current"].to_numpy(), True)]
@@ -80,52 +54,51 @@ def _collapsed(comparison: Comparison, name: str, tests: int) -> Iterator[tuple[
         for one in collapses(
             before, after, comparison.slices, metric=about, margin=margin, groups=comparison.groups
         ):
-            p = one.p * tests
-            if p > SLICE_DOUBT:
-                continue
-            is_shown, cases = measured and p <= SLICE_ALPHA, tuple(ids[one.places])
-            proviso = "" if measured else ", with those that can't be compared at their worst"
-            text = (
-                f"{one.name} {'got' if is_shown else 'may have got'} much worse. {about.title} "
-                f"went from {one.before:.2f} to {one.after:.2f} on its {len(cases):,} cases"
-                f"{proviso}. The largest losses: {some(cases)}."
-            )
-            alert = measured and p <= comparison.alpha / 2
-            yield (
-                p,
-                Loss("slice", one.name, text, alert, cases, "fail" if is_shown else "inconclusive"),
-            )
+            if (p := one.p * tests) <= SLICE_DOUBT:
+                yield Finding(
+                    "slice",
+                    one.name,
+                    "fail" if measured and p <= SLICE_ALPHA else "inconclusive",
+                    "measured" if measured else "gaps_at_worst",
+                    alert=bool(measured and p <= comparison.alpha / 2),
+                    case_ids=tuple(ids[one.places]),
+                    metric=name,
+                    before=one.before,
+                    after=one.after,
+                    change=one.after - one.before,
+                    p_value=p,
+                    margin=margin,
+                    counted=len(one.places),
+                )
 
 
-def _evidence(comparison: Comparison) -> Iterator[Loss]:
+def _evidence(comparison: Comparison) -> Iterator[Finding]:
     for name in comparison.guards:
-        if seen := regressions.guard(comparison, name):
-            (condition, found), values = seen, comparison.readings(name)
+        if found := regressions.guard(comparison, name):
+            values = comparison.readings(name)
             gains = comparison.about(name).sign * (values["current"] - values["rescored"])
             cases = comparison.cases["case_id"][gains[gains < 0].sort_values(kind="stable").index]
             level = comparison.alpha / 2 / len(comparison.guards)
-            alert = condition.outcome == "fail" and (found.p or 0) <= level
-            yield Loss("evidence", name, condition.reason, alert, tuple(cases), condition.outcome)
+            alert = found.outcome == "fail" and (found.p_value or 0) <= level
+            yield replace(found, alert=bool(alert), case_ids=tuple(cases))
 
 
-def _missing(comparison: Comparison) -> Iterator[Loss]:
+def _missing(comparison: Comparison) -> Iterator[Finding]:
     """Up to 2% may go missing, if each metric holds with those cases at their worst."""
-    cases, gone = comparison.cases, removed(comparison)
+    ids, gone = comparison.cases["case_id"].to_numpy(), removed(comparison)
 
-    def ids(chosen: Mask) -> tuple[str, ...]:
-        return tuple(cases["case_id"].to_numpy()[chosen])
-
-    def outcome(lost: Mask, total: int) -> Outcome:
-        return "inconclusive" if too_few(total - lost.sum(), total) else "pass"
-
-    total = len(comparison.stored.cases)
-    if gone.any():
-        text = (
-            f"The dataset lacks {gone.sum():,} of the baseline's {wording.count(total, 'case')}, "
-            f"or asks another query in their place: {some(ids(gone))}."
+    def finding(kind: Kind, subject: str, lost: Mask, total: int) -> Finding:
+        return Finding(
+            kind,
+            subject,
+            "inconclusive" if too_few(total - lost.sum(), total) else "pass",
+            case_ids=tuple(ids[lost]),
+            counted=int(lost.sum()),
+            out_of=total,
         )
-        # Never an alert: each day's sample of traffic has cases of its own.
-        yield Loss("cases", "cases", text, False, ids(gone), outcome(gone, total))
+
+    if gone.any():  # never an alert: each day's sample of traffic has cases of its own
+        yield finding("cases", "", gone, len(comparison.stored.cases))
     for name in comparison.stored.by_metric:
         about = comparison.about(name)
         if not about.mean_grade or about.optional or not about.rubric:
@@ -134,10 +107,8 @@ def _missing(comparison: Comparison) -> Iterator[Loss]:
         had = old["total"].notna().to_numpy()
         lost = had & ~gone & np.asarray(todays(comparison, new)["total"].isna())
         if lost.any():
-            text = (
-                f"Of the {wording.count(int(had.sum()), 'case')} with {about.rubric}s in the "
-                f"baseline, {lost.sum():,} now {'has' if lost.sum() == 1 else 'have'} none: "
-                f"{some(ids(lost))}."
-            )
-            found = outcome(lost, int(had.sum()))
-            yield Loss("outputs", about.rubric, text, found != "pass", ids(lost), found)
+            found = replace(finding("outputs", about.rubric, lost, int(had.sum())), metric=name)
+            if name in comparison.current.by_metric:
+                yield replace(found, alert=found.outcome != "pass")
+            else:
+                yield replace(found, why="all_lost", alert=True)

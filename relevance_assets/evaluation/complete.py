@@ -1,20 +1,19 @@
-"""The step that completes an evaluation: its drift report, its alerts, and a first baseline."""
+"""The steps that end an evaluation: its drift, findings and alerts, and an explicit gate."""
 
 from dataclasses import replace
 
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.domain.verdicts import MIN_COVERAGE
-from relevance_assets.drift import alerts, reuse
-from relevance_assets.drift.comparison import Comparison
-from relevance_assets.drift.differences import differences
-from relevance_assets.drift.losses import losses
+from relevance_assets.drift.decide import decide
+from relevance_assets.drift.facts import Facts
 from relevance_assets.drift.moved import moved_cases, moved_tags
-from relevance_assets.drift.reuse import Compared
-from relevance_assets.evaluation import handover
+from relevance_assets.drift.settings import Settings
+from relevance_assets.evaluation import alerts, handover
 from relevance_assets.evaluation.run import Run
-from relevance_assets.warehouse import digests, evaluations
+from relevance_assets.present import changes
+from relevance_assets.present.gate import gate_of
+from relevance_assets.warehouse import evaluations, findings
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.digests import Earlier
 
 
 def report_drift(run: Run, evaluation_id: EvaluationId) -> Evaluation:
@@ -30,58 +29,48 @@ def report_drift(run: Run, evaluation_id: EvaluationId) -> Evaluation:
             and evaluations.baseline(db, run.dataset) is None
         )
         if is_first:
-            evaluation = replace(evaluation, baseline_id=evaluation.evaluation_id)
-        inputs = earlier = comparison = None
-        if evaluation.baseline_id:
-            baseline = evaluations.get(db, evaluation.baseline_id)
-            inputs = reuse.inputs(db, project.config, baseline, evaluation)
-            if not (earlier := digests.find(db, inputs)):
-                comparison = Comparison.load(db, project.config, baseline, evaluation)
-    compared, found = Compared.of(earlier) if earlier else None, {}
-    if comparison:
-        # Scores that are the baseline's own have lost nothing.
-        lost = [] if comparison.stored is comparison.current else losses(comparison).all
-        compared = Compared(comparison.cause, list(differences(comparison)), lost)
-        found = {
+            evaluation = replace(evaluation, baseline_id=evaluation_id)
+        facts = Facts.load(db, Settings.today(project.config, evaluation), evaluation)
+    found, tables = decide(facts), {}
+    if comparison := facts.comparison:
+        changed = changes.since_baseline(comparison)
+        evaluation = replace(evaluation, cause=comparison.cause, changes=changed)
+        tables = {
             "drift_reports": comparison.reports,
             "drift_cases": moved_cases(comparison),
             "drift_tags": moved_tags(comparison),
         }
-    if compared:
-        evaluation = replace(evaluation, cause=compared.cause, changes=compared.changes)
-    # Alerts are about the system that is running, which a gate's candidate is not.
-    watched = not (evaluation.experiment or evaluation.gated)
     if not evaluation.outputs_from:
         run.kept_outputs.unlink(missing_ok=True)  # the next run asks the system afresh
     # One transaction: the evaluation shows in the tables whole, or not at all.
     with run.warehouse() as db:
-        for table, rows in found.items():
+        for table, rows in tables.items():
             db.replace(table, evaluation_id, rows)
-        if earlier:
-            _copy_drift(db, earlier, evaluation)
-        if inputs and compared:
-            digests.record(db, evaluation_id, inputs, compared.note())
-        evaluation = handover.advance(db, evaluation, "complete")
+        findings.save(db, evaluation_id, found)
+        settings = facts.settings.model_dump_json()
+        evaluation = handover.advance(db, evaluation, "complete", settings=settings)
         if is_first:
-            evaluations.pin(db, evaluation, evaluations.FIRST_BASELINE)
-        if watched:
-            alerts.update(db, project.config, evaluation, compared.losses if compared else [])
+            evaluations.pin(db, evaluation, "the dataset's first evaluation", by_hand=False)
+        # Alerts are about the system that is running, which a gate's candidate is not.
+        if not (evaluation.experiment or evaluation.gated):
+            alerts.update(db, project.config, evaluation, found)
     alerts.deliver(project, run.observer.notify)
     return evaluation
 
 
-def _copy_drift(db: Database, earlier: Earlier, evaluation: Evaluation) -> None:
+def record_gate(db: Database, evaluation: Evaluation) -> None:
+    """Once its calibration is known too. Labels that come later don't change what it said."""
     own = evaluation.evaluation_id
-    digests.copy_rows(db, "drift_reports", earlier, own, baseline_id=evaluation.baseline_id)
-    for table in ("drift_cases", "drift_tags"):
-        digests.copy_rows(db, table, earlier, own)
+    findings.record_gate(db, own, gate_of(db, evaluation, findings.load(db, own)).conditions)
 
 
 def to_report(run: Run, drift: EvaluationId, calibration: EvaluationId) -> Evaluation:
-    """The complete evaluation that both of a report's parents are about."""
+    """The complete evaluation that both of a report's parents are about, gated if asked."""
     with run.warehouse() as db:
         evaluation = handover.to_read(db, drift, "complete")
         if calibration == drift:
+            if evaluation.gated and evaluation.run_id == run.run_id:
+                record_gate(db, evaluation)
             return evaluation
         calibrated = handover.to_read(db, calibration, "started")
     problem = "drift_reports and calibration_reports are about different evaluations."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.metrics import Metric
-from relevance_assets.drift.leaderboard import NDCG
+from relevance_assets.present.leaderboard import NDCG
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.warehouse import means
 from relevance_assets.warehouse.database import Database

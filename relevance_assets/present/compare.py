@@ -6,9 +6,10 @@ from relevance_assets.domain.changes import MetricChange
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.drift.comparison import Comparison, compared_snapshot
-from relevance_assets.drift.differences import differences
 from relevance_assets.drift.losses import losses
 from relevance_assets.drift.moved import moved_cases, moved_tags
+from relevance_assets.drift.settings import Settings
+from relevance_assets.present import changes
 from relevance_assets.present.drift import Drift
 from relevance_assets.project.folder import Project
 from relevance_assets.warehouse import scores
@@ -30,13 +31,11 @@ def compare_stored(project: Project, before: Evaluation, after: Evaluation) -> D
             f"send requests: relevance compare {before.evaluation_id} {after.evaluation_id}"
         )
     # Asked once, not daily: so it needs less to name a cause than an alert does.
-    once = project.config.alerts.model_copy(update={"looks_per_year": 1})
+    settings = Settings.today(project.config, after).model_copy(update={"looks_per_year": 1})
     with project.warehouse.open() as db:
-        found = Comparison.load(
-            db, project.config.model_copy(update={"alerts": once}), before, after
-        )
-    after = replace(after, cause=found.cause, changes=list(differences(found)))
+        found = Comparison.load(db, settings, before, after)
+    after = replace(after, cause=found.cause, changes=changes.since_baseline(found))
     reports = [MetricChange.of(row, found.about(row["metric"])) for row in found.reports]
-    cases, tags, lost = moved_cases(found), moved_tags(found), losses(found).all
+    cases, tags, lost = moved_cases(found), moved_tags(found), losses(found)
     with project.warehouse.open() as db:
-        return Drift.of(db, project.config, before, after, reports, cases, tags, lost)
+        return Drift.of(db, settings, before, after, reports, cases, tags, lost)

@@ -6,12 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from relevance_assets.config import Config
 from relevance_assets.domain.changes import MetricChange
 from relevance_assets.domain.evaluations import Evaluation
+from relevance_assets.domain.findings import LOSSES, Finding
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.drift.comparison import compared_snapshot
-from relevance_assets.drift.losses import Loss
+from relevance_assets.drift.settings import Settings
+from relevance_assets.present.findings import Context
+from relevance_assets.present.losses import Loss
 from relevance_assets.stats.attribution import join_causes
 from relevance_assets.warehouse import results, snapshots
 from relevance_assets.warehouse.database import Database
@@ -58,24 +60,25 @@ class Drift:
     def of(
         cls,
         db: Database,
-        config: Config,
+        settings: Settings,
         baseline: Evaluation,
         evaluation: Evaluation,
         reports: Sequence[MetricChange],
         cases: pd.DataFrame,
         tags: pd.DataFrame,
-        losses: list[Loss],
+        findings: Sequence[Finding],
     ) -> "Drift":
         """`cases` and `tags` are rows of drift_cases and of drift_tags."""
         doubts = _doubts(db, baseline, evaluation)
         doubted = {doubt.rubric for doubt in doubts}
         reports = [replace(row, judge_in_doubt=row.about.rubric in doubted) for row in reports]
-        metrics = {row.metric: _as_configured(row, config, evaluation.dataset) for row in reports}
+        metrics = {row.metric: _under(settings, row) for row in reports}
         lost = results.lost_values(db, baseline, evaluation)
         fell = [one for row in reports for one in _fallen(row, metrics[row.metric], cases, lost)]
         queries = snapshots.queries(db, evaluation.snapshot_id, [one.case_id for one in fell])
-        gate, earlier = config.gate_for(evaluation.dataset), compared_snapshot(baseline, evaluation)
+        gate, earlier = settings.gate, compared_snapshot(baseline, evaluation)
         named = {_COPIES, *(gate.metrics or ()), *gate.min, *gate.max}
+        losses = sorted((f for f in findings if f.is_loss), key=lambda f: LOSSES.index(f.kind))
         return cls(
             baseline=baseline,
             cause=evaluation.cause or "none",
@@ -86,7 +89,7 @@ class Drift:
             guarded=frozenset(
                 n for n, about in metrics.items() if about.headline or about.guard or n in named
             ),
-            losses=losses,
+            losses=[Loss.of(one, Context(evaluation)) for one in losses],
             doubts=doubts,
             cases=[replace(one, query=queries[one.case_id]) for one in fell],
             tags=[one for row in reports for one in _fallen_tags(row, metrics[row.metric], tags)],
@@ -126,23 +129,32 @@ class Drift:
                 rows += [row for row in self.reports if row.cause == cause][:2]
         return rows
 
+    def other_losses(self, told: Loss | None, *, every: bool = False) -> list[Loss]:
+        """The measures of evidence mostly fall together, so one stands for all, unless `every`."""
+        evidence = [loss for loss in self.losses if loss.found.kind == "evidence"]
+        left_out = [] if every else evidence if told in evidence else evidence[1:]
+        return [loss for loss in self.losses if loss != told and loss not in left_out]
+
     def as_json(self) -> dict[str, Any]:
         return {
             "baseline_id": self.baseline.evaluation_id,
             "cause": self.cause,
             "changes": self.changes,
             "metrics": {row.metric: row.as_json() for row in self.reports},
-            "losses": [{"kind": x.kind, "subject": x.subject, "text": x.text} for x in self.losses],
+            "losses": [
+                {"kind": one.found.kind, "subject": one.found.subject, "text": str(one.said)}
+                for one in self.losses
+            ],
             "cases": [asdict(one) for one in self.cases],
             "tags": [asdict(one) for one in self.tags],
         }
 
 
-def _as_configured(row: MetricChange, config: Config, dataset: str) -> Metric:
+def _under(settings: Settings, row: MetricChange) -> Metric:
     name, about = row.metric, row.about
-    if name in config.alerts.lower_is_better:
+    if name in settings.lower_is_better:
         about = replace(about, higher_is_better=False)
-    return replace(about, margin=config.gate_for(dataset).margins.get(name, about.margin))
+    return replace(about, margin=settings.gate.margins.get(name, about.margin))
 
 
 def _doubts(db: Database, baseline: Evaluation, evaluation: Evaluation) -> list[Doubt]:

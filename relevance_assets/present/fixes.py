@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from relevance_assets.domain.evaluations import Evaluation
-from relevance_assets.drift import diagnosis, wording
+from relevance_assets.drift import diagnosis
 from relevance_assets.drift.comparison import renamed_cases
 from relevance_assets.drift.diagnosis import Cause
+from relevance_assets.present import wording
 from relevance_assets.rubrics import BUILT_IN, rubrics_of
 from relevance_assets.text.plain import one_line
 from relevance_assets.warehouse import diagnosis_queries, evaluations, snapshots

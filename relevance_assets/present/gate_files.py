@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from xml.etree import ElementTree
 
-from relevance_assets.drift import wording
-from relevance_assets.drift.gate import Gate
+from relevance_assets.domain.findings import Outcome
+from relevance_assets.present import wording
+from relevance_assets.present.gate import Gate
 from relevance_assets.present.summary import Summary
-from relevance_assets.stats.regression import Outcome
 from relevance_assets.text.plain import one_line, prose
 
 Gated = Sequence[tuple[Summary, Gate]]
@@ -56,7 +56,7 @@ def _section(summary: Summary, gate: Gate) -> Iterator[str]:
         changed = wording.listed(drift.changes) or "nothing"
         yield f"\nChanged since baseline {prose(drift.baseline.title)}: {prose(changed)}.\n"
         for row in drift.headlines:
-            yield "- " + prose(wording.explained(row))
+            yield "- " + prose(str(wording.explained(row)))
     if drift and drift.cases:
         yield "\n| Fell most | Metric | Before | After | Query |\n|---|---|---|---|---|"
         for case in drift.cases:

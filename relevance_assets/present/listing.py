@@ -7,11 +7,11 @@ from typing import Any
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.verdicts import MIN_COVERAGE
-from relevance_assets.drift import wording
-from relevance_assets.drift.gate import Condition, Gate
+from relevance_assets.present import wording
+from relevance_assets.present.gate import Gate
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.rubrics.metrics import Metrics
-from relevance_assets.warehouse import evaluations, means, report_queries, results
+from relevance_assets.warehouse import evaluations, findings, means, report_queries, results
 from relevance_assets.warehouse.database import Database
 
 
@@ -46,7 +46,7 @@ def listing(db: Database, dataset: str, limit: int, offset: int = 0) -> Listing:
     found: dict[str, dict[str, float]] = {one.evaluation_id: {} for one in shown}
     for row in means.of(db, shown):
         found[row.evaluation_id][row.metric] = row.mean
-    gates = report_queries.gates(db, list(found))
+    gates = findings.recorded_gates(db, list(found))
     doubted = {doubt.evaluation_id for doubt in results.doubts(db, dataset)}
     entries = []
     for place, one in enumerate(shown, offset):
@@ -56,7 +56,7 @@ def listing(db: Database, dataset: str, limit: int, offset: int = 0) -> Listing:
             Entry(
                 one,
                 found[own],
-                Gate([Condition(**row) for row in gates[own]]).outcome if own in gates else None,
+                Gate(gates[own]).outcome if own in gates else None,
                 baseline is not None and baseline.evaluation_id == own,
                 notes(one, previous, in_doubt=own in doubted),
             )

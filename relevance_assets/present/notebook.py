@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, StrictUndefined
 
-from relevance_assets.drift import wording
-from relevance_assets.present.finding import finding
+from relevance_assets.present import wording
+from relevance_assets.present.headline import headline
 from relevance_assets.present.summary import Summary
 
 # Without these two classes, Jupyter typesets the text between two dollar signs as a formula.
 _TEMPLATE = """\
 <div class="tex2jax_ignore mathjax_ignore">
-<p><strong>{{ finding.headline }}</strong> {{ finding.more }}</p>
+<p><strong>{{ headline.said }}</strong> {{ headline.more }}</p>
 <table>
 <tr><th></th><th>mean</th>{% if before %}<th>baseline</th>{% endif %}<th>scale</th></tr>
 {% for name in summary.intervals %}
@@ -42,7 +42,7 @@ def html(summary: Summary, warnings: Sequence[str]) -> str:
     environment = Environment(autoescape=True, trim_blocks=True, undefined=StrictUndefined)
     return environment.from_string(_TEMPLATE).render(
         summary=summary,
-        finding=finding(summary),
+        headline=headline(summary),
         before={row.metric: row.baseline_mean for row in reports},
         caveats=[*_caveats(summary), *warnings],
         number=lambda value: "-" if value is None else f"{value:.2f}",

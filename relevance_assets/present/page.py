@@ -8,6 +8,7 @@ from typing import Any, Literal
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.scales import Level
 from relevance_assets.present.fixes import Fix
+from relevance_assets.present.wording import Statement
 
 Tone = Literal["good", "bad", "doubt", "plain"]
 Range = tuple[float, float]
@@ -57,7 +58,7 @@ class Split:
     after: float
     parts: Mapping[str, Estimate]  # judge, system, mix, total
     cause: str
-    sentence: str
+    said: Statement
     system: str  # what to call the system's part, which may be another cause's too
     drawn: bool
     is_shared: bool  # whether the judge or the mix of cases has a part in it
@@ -171,7 +172,7 @@ class Page:
     created_at: datetime
     is_comparison: bool  # with an evaluation of the reader's choice, which stands as its baseline
     facts: Sequence[tuple[str, str]]
-    headline: str
+    headline: Statement
     details: str  # of the headline
     lede: str
     fixes: Sequence[Fix]  # the top three
@@ -179,7 +180,7 @@ class Page:
     scores: Sequence[Score]
     notices: Sequence[Status]  # alerts and warnings
     gate: Sequence[Status]
-    gate_reasons: Sequence[str]  # why it does not pass
+    gate_reasons: Sequence[Statement]  # why it does not pass
     baseline: str | None
     splits: Sequence[Split]
     spreads: Sequence[Spread]

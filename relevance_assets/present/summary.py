@@ -1,25 +1,27 @@
 """What an evaluation found, gathered once for the terminal, JSON, Markdown and the report."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from relevance_assets.config import Config
 from relevance_assets.domain.cases import RubricName
+from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
+from relevance_assets.domain.findings import Finding
 from relevance_assets.domain.metrics import Metric
-from relevance_assets.drift import reuse, wording
-from relevance_assets.drift.comparison import Comparison
-from relevance_assets.drift.losses import losses
+from relevance_assets.drift.settings import Settings
+from relevance_assets.present import alerts, wording
 from relevance_assets.present.drift import SHOWN_CASES, Drift
 from relevance_assets.present.fixes import Fixes, fixes
+from relevance_assets.present.gate import Gate, gate_of
 from relevance_assets.present.trust import Check
 from relevance_assets.project.folder import Project
 from relevance_assets.rubrics import rubric_of, rubrics_of
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.stats.paired import conversations, mean_interval
 from relevance_assets.trust.calibration import Trust, trust
-from relevance_assets.warehouse import evaluations, results, review_queue
+from relevance_assets.warehouse import evaluations, findings, results, review_queue
 from relevance_assets.warehouse.alerts import Alert
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.results import Failure, Mean, Usage, WorstCase
@@ -42,9 +44,19 @@ class Summary:
     usage: Usage
     trust: dict[RubricName, Trust]
     checks: list[Check]  # what `trust` comes to
+    findings: list[Finding]
+    gate: Gate | None  # None if it was not run, and what it would say is in doubt or off the point
     alerts: list[Alert]
     drift: Drift | None  # None for a baseline itself, and where there is none
     fixes: Fixes
+
+    @property
+    def settings(self) -> Settings:
+        return Settings.stored(self.evaluation)
+
+    @property
+    def explicit_gate(self) -> Gate | None:
+        return self.gate if self.gate and self.gate.was_run else None
 
     @property
     def cost(self) -> str:
@@ -71,7 +83,7 @@ class Summary:
         """Those that the comparison with the baseline does not already tell of."""
         if self.drift is None:
             return self.alerts
-        told = {(loss.kind, loss.subject) for loss in self.drift.losses} | {
+        told = {(loss.found.kind, loss.found.subject) for loss in self.drift.losses} | {
             ("drift", row.metric)
             for row in self.drift.headlines
             if row.by_system or row.judge_in_doubt
@@ -120,16 +132,27 @@ class Summary:
             "fixes": [asdict(fix) for fix in self.fixes.all],
             "alerts": [asdict(alert) for alert in self.alerts],
             "warnings": evaluation.warnings,
+            **(self.explicit_gate.as_json() if self.explicit_gate else {}),
         }
 
 
 def summarize(project: Project, evaluation_id: str, drift: Drift | None = None) -> Summary:
     """With `drift`, against that evaluation in place of its own baseline."""
-    config = project.config
     with project.warehouse.open() as db:
         evaluation = evaluations.get(db, evaluation_id)
+        settings, found = Settings.stored(evaluation), findings.load(db, evaluation_id)
+        if not found:  # see drift/upgrade.py
+            raise RelevanceError(
+                f"Evaluation {evaluation.title} is from an earlier release, and its findings could "
+                "not be worked out. Its grades are in the tables: relevance sql"
+            )
+        gate = None
+        if drift is None:
+            drift, gate = _drift(db, settings, evaluation, found), gate_of(db, evaluation, found)
+            if drift and drift.doubts and not gate.was_run:
+                gate = None
         means, grades = results.means(db, evaluation_id), results.spread(db, evaluation_id)
-        metrics = Metrics.of(evaluation.version, lower_is_better=config.alerts.lower_is_better)
+        metrics = Metrics.of(evaluation.version, lower_is_better=settings.lower_is_better)
         rubrics = [
             one for one in rubrics_of(evaluation.version).values() if one.mean_metric in means
         ]
@@ -147,16 +170,18 @@ def summarize(project: Project, evaluation_id: str, drift: Drift | None = None) 
             failures=results.failures(db, evaluation_id),
             mean_grades=[rubric.mean_metric for rubric in rubrics],
             worst=results.worst_cases(db, evaluation_id, rubrics, SHOWN_CASES),
-            below_threshold=len(review_queue.below(db, evaluation, config.answers.threshold)),
-            regenerated=results.regenerated(db, evaluation_id, config.answers.threshold),
+            below_threshold=len(review_queue.below(db, evaluation, settings.answer_threshold)),
+            regenerated=results.regenerated(db, evaluation_id, settings.answer_threshold),
             usage=results.usage(db, evaluation_id),
             trust=trusted,
             checks=[
-                Check.of(rubric_of(evaluation.version[name]), one, config.calibration)
+                Check.of(rubric_of(evaluation.version[name]), one, project.config.calibration)
                 for name, one in trusted.items()
             ],
-            alerts=[] if evaluation.experiment else results.alerts(db, evaluation),
-            drift=drift or _drift(db, config, evaluation),
+            findings=found,
+            gate=gate,
+            alerts=[] if evaluation.experiment else alerts.standing_at(db, evaluation),
+            drift=drift,
             fixes=fixes(db, evaluation),
         )
 
@@ -168,27 +193,21 @@ def _interval(
     return about.within(mean_interval(rows["value"], conversations(rows["conversation_id"])))
 
 
-def _drift(db: Database, config: Config, evaluation: Evaluation) -> Drift | None:
+def _drift(
+    db: Database, settings: Settings, evaluation: Evaluation, found: Sequence[Finding]
+) -> Drift | None:
     own = evaluation.evaluation_id
     if evaluation.baseline_id in (None, own):
         return None
-    baseline = evaluations.get(db, evaluation.baseline_id)
-    lost = []
-    if baseline.snapshot_id != evaluation.snapshot_id:
-        # The run has worked them out, unless labels or the config have changed since.
-        known = reuse.find(db, config, baseline, evaluation)
-        lost = (
-            known.losses if known else losses(Comparison.load(db, config, baseline, evaluation)).all
-        )
     return Drift.of(
         db,
-        config,
-        baseline,
+        settings,
+        evaluations.get(db, evaluation.baseline_id),
         evaluation,
         results.drift(db, own),
         results.moved_cases(db, own),
         results.moved_tags(db, own),
-        lost,
+        found,
     )
 
 

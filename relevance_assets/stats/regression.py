@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from relevance_assets.domain.findings import Outcome
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.stats.paired import (
     Groups,
@@ -23,8 +23,6 @@ from relevance_assets.stats.paired import (
     variance,
 )
 from relevance_assets.stats.readings import align, can_pair
-
-Outcome = Literal["pass", "fail", "inconclusive"]
 
 # A harmless release may fail 5% of the time. The gate's three kinds of test share that.
 FALSE_FAILURES = 0.04  # the gated metrics together

@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Literal
 
 from relevance_assets.domain.evaluations import Evaluation, now
-from relevance_assets.warehouse import evaluations
 from relevance_assets.warehouse.database import Database
 
 State = Literal["raised", "resolved"]
@@ -43,8 +42,11 @@ def raised(db: Database, dataset: str) -> list[Alert]:
     return [Alert(**row) for row in rows]
 
 
-def standing_at(db: Database, evaluation: Evaluation) -> list[Alert]:
-    """Those that stood once this evaluation was complete, each with its latest figures."""
+def standing_at(db: Database, evaluation: Evaluation) -> list[tuple[Alert, str | None]]:
+    """Those that stood once this evaluation was complete, with their latest figures.
+
+    Each comes with the id of the evaluation that those figures are from.
+    """
     rows = db.rows(
         f"""WITH states AS (
             SELECT DISTINCT ON (kind, subject) a.* FROM alerts a
@@ -55,18 +57,14 @@ def standing_at(db: Database, evaluation: Evaluation) -> list[Alert]:
             SELECT DISTINCT ON (kind, subject) m.* FROM internal.alert_messages m
             JOIN internal.evaluations USING (evaluation_id)
             WHERE dataset = $dataset AND created_at <= $created_at ORDER BY created_at DESC)
-        SELECT kind, subject,
-            if(seen_in <> $id, 'As last seen, in ' || seen_in || ': ', '') || message AS message
-        FROM (
-            SELECT kind, subject, state, coalesce(seen.message, s.message) AS message,
-                coalesce(seen.evaluation_id, s.evaluation_id) AS seen_in
-            FROM states s LEFT JOIN seen USING (kind, subject))
+        SELECT kind, subject, coalesce(seen.message, s.message) AS message,
+            coalesce(seen.evaluation_id, s.evaluation_id) AS seen_in
+        FROM states s LEFT JOIN seen USING (kind, subject)
         WHERE state = 'raised' ORDER BY {_ORDER}""",
         dataset=evaluation.dataset,
         created_at=evaluation.created_at,
-        id=evaluation.evaluation_id,
     )
-    return [Alert(**row) for row in rows]
+    return [(Alert(row["kind"], row["subject"], row["message"]), row["seen_in"]) for row in rows]
 
 
 def save_messages(db: Database, evaluation: Evaluation, found: Iterable[Alert]) -> None:
@@ -95,15 +93,3 @@ def set_delivery(db: Database, delivery: str, until: datetime) -> None:
         delivery=delivery,
         until=until,
     )
-
-
-def since_baseline(db: Database, evaluation: Evaluation) -> list[Evaluation]:
-    """The evaluation's baseline, and the real evaluations made after it. Oldest first."""
-    return evaluations.select(
-        db,
-        f"""{evaluations.COMPLETE} AND dataset = $dataset AND (evaluation_id = $baseline
-            OR NOT experiment AND created_at > (
-                SELECT created_at FROM internal.evaluations WHERE evaluation_id = $baseline))""",
-        dataset=evaluation.dataset,
-        baseline=evaluation.baseline_id,
-    )[::-1]

@@ -4,7 +4,6 @@ import pandas as pd
 
 from relevance_assets.domain.cases import RELEVANT
 from relevance_assets.domain.evaluations import Evaluation
-from relevance_assets.warehouse import digests
 from relevance_assets.warehouse.database import Database
 
 
@@ -32,11 +31,6 @@ def passages(db: Database, dataset: str, snapshot_id: str | None) -> pd.DataFram
         dataset=dataset,
         relevant=RELEVANT,
     )
-
-
-def labels_digest(db: Database, dataset: str) -> str:
-    """Names every version of the dataset's labels."""
-    return digests.of_rows(db, "FROM internal.labels WHERE dataset = $dataset", dataset=dataset)
 
 
 def known_recall(db: Database, snapshot_id: str | None) -> pd.DataFrame:

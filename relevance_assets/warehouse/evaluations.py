@@ -14,7 +14,6 @@ from relevance_assets.rubrics import rubric_of
 from relevance_assets.warehouse.database import Database
 
 COMPLETE = "stage = 'complete'"
-FIRST_BASELINE = "the dataset's first evaluation"  # the reason for a pin that nobody asked for
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,11 @@ def stored(db: Database, evaluation_id: str) -> Evaluation | None:
 def everything(db: Database) -> list[Evaluation]:
     """Newest first, the unfinished ones too."""
     return select(db, "true")
+
+
+def undecided(db: Database) -> list[Evaluation]:
+    """Those that a release made which stored no findings."""
+    return select(db, f"{COMPLETE} AND settings IS NULL")
 
 
 def started_by(db: Database, dataset: str, run_id: str) -> Evaluation | None:
@@ -129,9 +133,28 @@ def pins(db: Database, dataset: str | None = None) -> list[Pin]:
     return [Pin(**row) for row in rows]
 
 
-def pin(db: Database, evaluation: Evaluation, reason: str) -> None:
+def pin(db: Database, evaluation: Evaluation, reason: str, *, by_hand: bool = True) -> None:
     row = {"dataset": evaluation.dataset, "evaluation_id": evaluation.evaluation_id}
-    db.insert("baselines", [{**row, "pinned_at": now(), "reason": reason}])
+    db.insert("baselines", [{**row, "pinned_at": now(), "reason": reason, "by_hand": by_hand}])
+
+
+def was_pinned_by_hand(db: Database, evaluation: Evaluation) -> bool:
+    """An import brings evaluations without their pins, and then these count as chosen."""
+    sql = "SELECT bool_or(by_hand) FROM internal.baselines WHERE evaluation_id = $id"
+    return db.value(sql, id=evaluation.evaluation_id) is not False
+
+
+def since_baseline(db: Database, evaluation: Evaluation) -> list[Evaluation]:
+    """The evaluation's baseline, and the real evaluations between the two. Oldest first."""
+    return select(
+        db,
+        f"""{COMPLETE} AND dataset = $dataset AND (evaluation_id = $baseline
+            OR NOT experiment AND created_at < $until AND created_at > (
+                SELECT created_at FROM internal.evaluations WHERE evaluation_id = $baseline))""",
+        dataset=evaluation.dataset,
+        baseline=evaluation.baseline_id,
+        until=evaluation.created_at,
+    )[::-1]
 
 
 def save_judges(db: Database, evaluation: Evaluation) -> None:

@@ -1,6 +1,5 @@
 """What the report and the leaderboard read, beyond an evaluation's summary."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import pandas as pd
@@ -16,18 +15,6 @@ _GRADES = """(FROM internal.scores
     WHERE evaluation_id = $id AND snapshot_id = $snapshot AND rubric = 'passage')
     JOIN internal.judgments USING (judgment_id)"""
 _CHOSEN = "case_id IN (SELECT unnest($cases::VARCHAR[]))"
-
-
-def gates(db: Database, evaluation_ids: Sequence[str]) -> dict[str, Rows]:
-    """The recorded conditions of those evaluations that were gated."""
-    found = defaultdict(list)
-    for row in db.rows(
-        """SELECT evaluation_id, name, outcome, reason FROM internal.gate_results
-        WHERE list_contains($ids::VARCHAR[], evaluation_id) ORDER BY position""",
-        ids=list(evaluation_ids),
-    ):
-        found[row.pop("evaluation_id")].append(row)
-    return dict(found)
 
 
 def of_dataset(db: Database, dataset: str) -> list[Evaluation]:

@@ -11,7 +11,6 @@ from relevance_assets.domain.changes import MetricChange
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.rubrics import Rubric, rubrics_of
 from relevance_assets.rubrics.metrics import Metrics
-from relevance_assets.warehouse import alerts as stored_alerts
 from relevance_assets.warehouse import evaluations
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.tables import Table
@@ -72,19 +71,6 @@ def means(db: Database, evaluation_id: str) -> dict[str, Mean]:
         id=evaluation_id,
     )
     return {row.pop("metric"): Mean(**row) for row in _in_metric_order(rows)}
-
-
-def vanished(db: Database, baseline_id: str, evaluation_id: str) -> list[str]:
-    """The rubrics that the baseline has outputs for, and the evaluation has none for."""
-    gone = db.value(
-        """SELECT list(metric) FROM (
-            SELECT metric FROM internal.case_metrics WHERE evaluation_id = $baseline
-            EXCEPT SELECT metric FROM internal.case_metrics WHERE evaluation_id = $id)""",
-        baseline=baseline_id,
-        id=evaluation_id,
-    )
-    rubrics = rubrics_of(evaluations.get(db, evaluation_id).version)
-    return [name for name, rubric in rubrics.items() if rubric.mean_metric in (gone or ())]
 
 
 def spread(db: Database, evaluation_id: str) -> dict[str, list[int]]:
@@ -203,15 +189,6 @@ def doubts(db: Database, dataset: str) -> list[Doubt]:
         dataset=dataset,
     )
     return [Doubt(**row) for row in rows]
-
-
-def alerts(db: Database, evaluation: Evaluation) -> list[stored_alerts.Alert]:
-    return stored_alerts.standing_at(db, evaluation)
-
-
-def gate_failed(db: Database, evaluation_id: str) -> bool:
-    sql = "SELECT 1 FROM gate_results WHERE evaluation_id = $id AND outcome = 'fail'"
-    return bool(db.value(sql, id=evaluation_id))
 
 
 def unchecked_models(db: Database, evaluation_id: str) -> list[str]:

@@ -3,9 +3,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from relevance_assets.drift.webhook import message
 
 from relevance_assets.drift import alerts
-from relevance_assets.drift.webhook import message
 from tests.support.project import case
 
 

@@ -3,9 +3,9 @@
 import random
 
 import pytest
+from relevance_assets.present.finding import finding
 
 from relevance_assets.drift.diagnosis import weak_kinds
-from relevance_assets.present.finding import finding
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.rubrics.files import EXAMPLE
 from relevance_assets.warehouse.diagnosis_queries import Group

@@ -1,9 +1,9 @@
 from dataclasses import replace
 
 import pytest
+from relevance_assets.present.finding import finding
 
 from relevance_assets.config.review import CalibrationConfig
-from relevance_assets.present.finding import finding
 from relevance_assets.present.report import gather
 from relevance_assets.present.summary import summarize
 from relevance_assets.present.trust import Check

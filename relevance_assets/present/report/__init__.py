@@ -7,8 +7,9 @@ import pandas as pd
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.present.compare import compare_stored
-from relevance_assets.present.finding import Finding, finding
 from relevance_assets.present.fixes import Fixes
+from relevance_assets.present.gate import Gate
+from relevance_assets.present.headline import Headline, headline
 from relevance_assets.present.page import Page, Status
 from relevance_assets.present.report import (
     agreement,
@@ -21,6 +22,7 @@ from relevance_assets.present.report import (
     tuning,
 )
 from relevance_assets.present.summary import Summary, summarize
+from relevance_assets.present.wording import Statement
 from relevance_assets.project.folder import Project
 from relevance_assets.warehouse import evaluations, report_queries, snapshots
 
@@ -62,13 +64,9 @@ def _page(project: Project, summary: Summary, with_cases: bool, *, is_comparison
         every = cases.case_list(db, evaluation, drift.baseline if drift and with_cases else None)
         values = every.values()
         tagged = snapshots.entries(db, evaluation.snapshot_id, "tags")
-        recorded = report_queries.gates(db, [evaluation_id]).get(evaluation_id, [])
         past = None if is_comparison else history.history(db, evaluation)
         listed = cases.most_in_need(every) if with_cases else None
-    gated, conditions, reasons = None, list[Status](), list[str]()
-    if not is_comparison:
-        gated, conditions, reasons = gate.gate_status(project, summary, recorded)
-    found = finding(summary, may_praise=not gated or gated.tone != "bad")
+    gated, found = summary.gate, headline(summary)
     moved = drift.moved_tags if drift else pd.DataFrame()
     tags, tags_left_out = scores.tags(every.rubrics, values, tagged, moved)
     statuses = overview.statuses(summary, found, is_comparison=is_comparison)
@@ -83,11 +81,11 @@ def _page(project: Project, summary: Summary, with_cases: bool, *, is_comparison
         details=found.more,
         lede=overview.lede(summary, found),
         fixes=summary.fixes.top,
-        statuses=[gated, *statuses] if gated else statuses,
+        statuses=statuses if is_comparison else [gate.status(gated), *statuses],
         scores=scores.scores(summary),
         notices=overview.notices(summary, found, is_comparison=is_comparison),
-        gate=conditions,
-        gate_reasons=reasons,
+        gate=gate.conditions(gated, summary.metrics) if gated else [],
+        gate_reasons=gated.reasons if gated else [],
         baseline=drift.baseline.title if drift else None,
         splits=scores.splits(drift) if drift else [],
         spreads=scores.spreads(summary),
@@ -102,10 +100,11 @@ def _page(project: Project, summary: Summary, with_cases: bool, *, is_comparison
     )
 
 
-def _headline(found: Finding, gated: Status | None) -> str:
-    if not gated or gated.answer != "Failed":
-        return found.headline
+def _headline(found: Headline, gated: Gate | None) -> Statement:
+    said, failed = found.said, "The gate failed."
+    if not (gated and gated.was_run and gated.outcome == "fail"):
+        return said
     # Bad news explains the failure, and comes first. Other news must not hide it.
     if found.tone == "bad":
-        return f"{found.headline} The gate failed."
-    return f"The gate failed. {found.headline}"
+        return Statement(said.lead, f"{said.rest} {failed}".lstrip())
+    return Statement(failed, str(said))

@@ -8,7 +8,7 @@ from relevance_assets.domain.cases import RubricName
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.verdicts import MIN_COVERAGE
-from relevance_assets.drift import wording
+from relevance_assets.present import changes, wording
 from relevance_assets.present.page import Estimate, History, Point, Trend
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.stats.paired import Spread
@@ -77,7 +77,7 @@ def _changes(before: Evaluation, after: Evaluation) -> list[str]:
     found = []
     if before.version.id != after.version.id:
         found += after.version.changes(before.version) or ["the judge"]
-    found += after.silent_changes(before)
+    found += changes.silent(before, after)
     if before.cases != after.cases:
         found.append(f"the number of cases ({before.cases:,} to {after.cases:,})")
     if before.baseline_id != after.baseline_id:

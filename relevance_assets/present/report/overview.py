@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from relevance_assets.domain.verdicts import MIN_COVERAGE
-from relevance_assets.drift import wording
+from relevance_assets.present import wording
 from relevance_assets.present.drift import Drift
-from relevance_assets.present.finding import Finding, level
+from relevance_assets.present.headline import Headline
+from relevance_assets.present.level import level
 from relevance_assets.present.page import Status, Tone
 from relevance_assets.present.summary import Summary
 from relevance_assets.present.trust import State
@@ -19,10 +20,10 @@ _JUDGE: dict[State, tuple[Tone, str, str]] = {
 }
 
 
-def lede(summary: Summary, finding: Finding) -> str:
+def lede(summary: Summary, headline: Headline) -> str:
     """Of how good the outputs are, only the first sentence: the others repeat the scores."""
-    first, more, _ = level(summary).partition(". ")
-    sentences = [] if finding.headline == level(summary) else [first + more.strip()]
+    said = level(summary)
+    sentences = [] if headline.said == said else [said.lead]
     if summary.fixes.failing:
         sentences.append(summary.failing)
     return " ".join(sentences)
@@ -40,27 +41,21 @@ def _changes(drift: Drift) -> str:
     return f"Changed: {wording.listed(drift.changes)}." if drift.changes else "Nothing changed."
 
 
-def statuses(summary: Summary, finding: Finding, *, is_comparison: bool) -> list[Status]:
-    against = _drift(summary, finding)
+def statuses(summary: Summary, headline: Headline, *, is_comparison: bool) -> list[Status]:
+    against = _drift(summary, headline)
     if is_comparison and summary.drift:
         against = replace(against, title=f"Against {summary.drift.baseline.title}, as baseline")
     return [against, _judge(summary), _coverage(summary)]
 
 
-def notices(summary: Summary, finding: Finding, *, is_comparison: bool) -> list[Status]:
+def notices(summary: Summary, headline: Headline, *, is_comparison: bool) -> list[Status]:
     drift, found = summary.drift, []
     if drift:
         doubts = dict.fromkeys(wording.doubted(one.model, one.found_by) for one in drift.doubts)
         found += [Status("In doubt", "doubt", "", text) for text in doubts]
-        # The measures of evidence mostly fall together, so one stands for all.
-        evidence = [loss for loss in drift.losses if loss.kind == "evidence"]
-        told = [finding.loss, *(evidence if finding.loss in evidence else evidence[1:])]
-        others = [loss for loss in drift.losses if loss not in told]
         found += [
-            Status(
-                "Also", "bad" if loss.outcome == "fail" or loss.alert else "doubt", "", loss.text
-            )
-            for loss in others
+            Status("Also", "bad" if loss.found.is_sure else "doubt", "", str(loss.said))
+            for loss in drift.other_losses(headline.loss)
         ]
     if not summary.evaluation.gated:
         found += [Status("Alert", "bad", "", alert.message) for alert in summary.other_alerts]
@@ -74,9 +69,11 @@ def notices(summary: Summary, finding: Finding, *, is_comparison: bool) -> list[
     return found
 
 
-def _drift(summary: Summary, finding: Finding) -> Status:
+def _drift(summary: Summary, headline: Headline) -> Status:
     if summary.drift:
-        return Status("Against the baseline", finding.tone, finding.label, _changes(summary.drift))
+        return Status(
+            "Against the baseline", headline.tone, headline.label, _changes(summary.drift)
+        )
     if summary.evaluation.baseline_id:
         return Status("Baseline", "plain", "This evaluation", "Later runs are compared with it.")
     return Status("Baseline", "plain", "None yet", summary.standing() or "")
@@ -104,8 +101,8 @@ def _judge(summary: Summary) -> Status:
 def _coverage(summary: Summary) -> Status:
     evaluation, drift = summary.evaluation, summary.drift
     tone: Tone = "good" if evaluation.coverage >= MIN_COVERAGE else "bad"
-    sentences = [wording.coverage(evaluation).partition(": ")[2], wording.sentence(summary.cost)]
-    if tone == "good" and drift and any(loss.kind == "outputs" for loss in drift.losses):
+    sentences = [wording.scored(evaluation), wording.sentence(summary.cost)]
+    if tone == "good" and drift and any(loss.found.kind == "outputs" for loss in drift.losses):
         tone = "doubt"
         sentences.insert(1, "That does not count what was lost since the baseline.")
     answer = f"{wording.percent(evaluation.coverage)} scored"

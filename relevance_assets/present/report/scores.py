@@ -7,8 +7,8 @@ import pandas as pd
 
 from relevance_assets.domain.changes import MetricChange, Part
 from relevance_assets.domain.metrics import RANK_CUTOFFS, Metric
-from relevance_assets.drift import wording
 from relevance_assets.drift.comparison import new_rubrics
+from relevance_assets.present import wording
 from relevance_assets.present.drift import Drift
 from relevance_assets.present.page import Estimate, Move, Score, Slice, Split, Spread, Tag, Tone
 from relevance_assets.present.summary import Summary
@@ -76,7 +76,7 @@ def splits(drift: Drift) -> list[Split]:
             parts={part: Estimate(row.effect(part), row.interval(part)) for part in parts}
             | {"total": Estimate(row.total_change, row.interval("total"))},
             cause="; ".join(move.cause for move in _moves(drift, row)),
-            sentence=wording.explained(row),
+            said=wording.explained(row),
             system=_system_label(row),
             drawn=row in drawn,
             is_shared=bool(row.parts.keys() - {"system"}),

@@ -5,30 +5,31 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
-from relevance_assets.drift import wording
-from relevance_assets.drift.losses import Loss
+from relevance_assets.present import wording
 from relevance_assets.present.fixes import Fix
 from relevance_assets.present.page import Page
 from relevance_assets.present.summary import Summary
+from relevance_assets.present.wording import IN_FULL
 
-_IN_FULL = "The full report has the details."
 _PATH = re.compile(r"(^|:)([/~.]|\\)|\\|/.*/|/.*\.gguf$")  # unlike a hub's "owner/model"
 
 
 def without_texts(summary: Summary) -> Summary:
     """Rewords whatever may quote a case, its id, a tag, a file or an endpoint's reply."""
     evaluation, drift = summary.evaluation, summary.drift
-    warned = f"The run gave {wording.count(len(evaluation.warnings), 'warning')}. {_IN_FULL}"
+    warned = f"The run gave {wording.count(len(evaluation.warnings), 'warning')}. {IN_FULL}"
     if drift:
-        drift = replace(drift, losses=[_loss(one) for one in drift.losses], cases=[], tags=[])
+        drift = replace(
+            drift, losses=[one.without_texts() for one in drift.losses], cases=[], tags=[]
+        )
     alerts = [
-        replace(one, subject="", message=f"An alert of the kind {one.kind} stands. {_IN_FULL}")
+        replace(one, subject="", message=f"An alert of the kind {one.kind} stands. {IN_FULL}")
         for one in {one.kind: one for one in summary.other_alerts}.values()
     ]
     return replace(
         summary,
         evaluation=replace(evaluation, meta={}, warnings=[warned] if evaluation.warnings else []),
-        failures=[replace(one, details=[(_IN_FULL, one.items)]) for one in summary.failures],
+        failures=[replace(one, details=[(IN_FULL, one.items)]) for one in summary.failures],
         worst=[],
         alerts=alerts,
         drift=drift,
@@ -53,23 +54,9 @@ def figures_only(page: Page, models: Iterable[str]) -> Page:
     return renamed
 
 
-def _loss(loss: Loss) -> Loss:
-    cases, subject = wording.count(len(loss.case_ids), "case"), loss.subject
-    if loss.kind == "slice":
-        subject = "one value of a tag"
-    how = "got" if loss.outcome == "fail" else "may have got"
-    text = {
-        "slice": f"{subject} {how} much worse. {_IN_FULL}",
-        "evidence": f"Relevant passages were lost, or ranked lower, in {cases}.",
-        "cases": f"The dataset lacks {cases} that the baseline had.",
-        "outputs": f"The {subject}s that the baseline had are missing from {cases}.",
-    }[loss.kind]
-    return replace(loss, subject=subject, text=text, case_ids=())
-
-
 def _fix(fix: Fix) -> Fix:
     if fix.value is not None:
-        problem = f"One kind of question fails more than the rest. {_IN_FULL}"
+        problem = f"One kind of question fails more than the rest. {IN_FULL}"
         fix = replace(fix, problem=problem, action="")
     return replace(fix, fault=None, examples=[], passages=[], tag=None, value=None)
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from decimal import Decimal
 
 from relevance_assets.domain.evaluations import Evaluation
-from relevance_assets.drift import wording
+from relevance_assets.present import wording
 from relevance_assets.present.page import Tuning
 from relevance_assets.project.folder import Project
 from relevance_assets.stats.tuning import KEEP, Curve, Point, cutoff_curve, top_k_curve

@@ -3,6 +3,6 @@ SELECT
     evaluation_id,  -- The evaluation.
     name,  -- The condition.
     outcome,  -- pass, fail or inconclusive.
-    reason  -- Why, in words.
+    concat_ws(' ', lead, nullif(rest, '')) AS reason  -- Why, in words.
 FROM internal.gate_results
 ORDER BY evaluation_id, position

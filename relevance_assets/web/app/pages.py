@@ -12,8 +12,9 @@ from starlette.exceptions import HTTPException
 
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
-from relevance_assets.drift import leaderboard
-from relevance_assets.present import boards
+from relevance_assets.drift.settings import Settings
+from relevance_assets.present import boards, leaderboard
+from relevance_assets.present.alerts import standing_at
 from relevance_assets.present.listing import listing
 from relevance_assets.present.page import History
 from relevance_assets.present.report import cases, compared, gather, history
@@ -100,7 +101,7 @@ def comparison_page(request: Request, project: CurrentProject, before: str, afte
     with project.warehouse.open_published() as db:
         old, new = _evaluation(db, before), _evaluation(db, after)
         every = report_queries.of_dataset(db, new.dataset)
-        stamp = overviews.stamp(project, old) + overviews.stamp(project, new)
+        stamp = _under_todays_config(project, old, new)
 
     def work() -> Overview:
         with project.warehouse.open_published():
@@ -135,7 +136,7 @@ def leaderboard_page(
             raise HTTPException(404, f"There is no evaluation of {name} yet.")
         entrants = [_evaluation(db, one) for one in dict.fromkeys(chosen or ())]
         entrants = entrants or boards.usual_entrants(every)
-        key = (metric, *(overviews.stamp(project, one) for one in entrants))
+        key = (metric, _under_todays_config(project, *entrants))
         metrics = boards.metrics(db, entrants)
 
     def work() -> leaderboard.Board:
@@ -259,6 +260,14 @@ def _overview(
     return _background(request).result(stamp, work, seconds, keep=True)
 
 
+def _under_todays_config(project: Project, *compared: Evaluation) -> str:
+    """Stands for what a comparison of the reader's choice rests on. No evaluation stores it."""
+    return "".join(
+        overviews.stamp(project, one) + Settings.today(project.config, one).model_dump_json()
+        for one in compared
+    )
+
+
 def _datasets(project: Project, db: Database) -> list[str]:
     return list(dict.fromkeys([*project.config.datasets, *evaluations.datasets(db)]))
 
@@ -268,7 +277,7 @@ def _state(db: Database, name: str) -> State:
     if latest is None:
         return State(name, None, None, alerts.raised(db, name))
     # With their latest figures; but a run may also have failed since that evaluation.
-    figures = {alert.key: alert for alert in alerts.standing_at(db, latest)}
+    figures = {alert.key: alert for alert in standing_at(db, latest)}
     standing = [figures.get(alert.key, alert) for alert in alerts.raised(db, name)]
     return State(name, latest, history.history(db, latest, fewest=1), standing)
 

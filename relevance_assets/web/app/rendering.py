@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import jinja2
 from fastapi.responses import HTMLResponse
 
-from relevance_assets.drift import wording
+from relevance_assets.present import wording
 from relevance_assets.web import report
 
 _FOLDER = Path(__file__).parent / "templates"

@@ -24,26 +24,7 @@ TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z(\d])|(?<=[a-z]): (?=it |its |these |the )")
-
-
-def _opening(text: str) -> tuple[str, str]:
-    """The plain statement that a text opens with, and the rest, each as whole sentences."""
-    first, *rest = _SENTENCE_END.split(text, maxsplit=1)
-    if not rest or first.endswith("."):
-        return first, "".join(rest)
-    return f"{first}.", rest[0][0].upper() + rest[0][1:]
-
-
-def _statistics_apart(text: str) -> tuple[str, str]:
-    """A finding, and the statistics in brackets that follow it."""
-    plain, found, figures = text.rpartition(". (")
-    return (f"{plain}.", f"({figures}") if found else (text, "")
-
-
 TEMPLATES.filters |= {
-    "opening": _opening,
-    "statistics_apart": _statistics_apart,
     "number": lambda value: "–" if value is None else f"{value:.2f}",
     "signed": lambda value: "–" if value is None else charts.signed(value),
     "share": lambda value: "–" if value is None else f"{value:.1%}",

@@ -12,15 +12,16 @@ from relevance_assets.domain.cases import digest
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.files import replacing
 from relevance_assets.present.page import Page, Status
+from relevance_assets.present.wording import Statement
 from relevance_assets.project.folder import Project
 from relevance_assets.project.reports import overview_path
-from relevance_assets.warehouse import calibration, evaluations, report_queries, results
+from relevance_assets.warehouse import calibration, findings, results
 from relevance_assets.web.report import overview_html, sections, source
 
 
 class Overview(BaseModel):
     stamp: str
-    headline: str
+    headline: Statement
     statuses: list[Status]
     sections: dict[str, str]
     html: str
@@ -38,22 +39,14 @@ class Overview(BaseModel):
 
 def stamp(project: Project, evaluation: Evaluation) -> str:
     """Stands for all that can change what is said of a complete evaluation."""
-    own, config = evaluation.evaluation_id, project.config
+    own = evaluation.evaluation_id
     with project.warehouse.open() as db:
-        pins = evaluations.pins(db, evaluation.dataset)
-        stored = (
+        live = (
             calibration.reports(db, own),
-            report_queries.gates(db, [own]),
+            findings.recorded_gates(db, [own]),
             results.doubts(db, evaluation.dataset),
-            sorted({pin.reason for pin in pins if pin.evaluation_id == evaluation.baseline_id}),
         )
-    settings = (
-        config.gate_for(evaluation.dataset),
-        config.answers,
-        config.calibration,
-        config.alerts,
-    )
-    return digest(own, _program(), repr(stored), [one.model_dump_json() for one in settings])
+    return digest(own, _program(), repr(live), project.config.calibration.model_dump_json())
 
 
 def stored(project: Project, evaluation: Evaluation) -> Overview | None:

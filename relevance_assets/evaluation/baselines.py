@@ -3,7 +3,7 @@
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.verdicts import MIN_COVERAGE
-from relevance_assets.drift import wording
+from relevance_assets.present import wording
 from relevance_assets.project.folder import Project
 from relevance_assets.warehouse import evaluations
 

@@ -12,8 +12,9 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.verdicts import MIN_COVERAGE
-from relevance_assets.drift import wording
 from relevance_assets.drift.comparison import compared_snapshot
+from relevance_assets.present import wording
+from relevance_assets.present.wording import Statement
 from relevance_assets.project.folder import Project
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.stats.leaderboard import Leaderboard, leaderboard
@@ -44,19 +45,20 @@ class Board:
     notes: list[str]
 
     @property
-    def finding(self) -> str:
+    def headline(self) -> Statement:
         first, *_ = standings = self.ranking.standings
         name, on = self.names[first.evaluation], f"on {self.title}"
+        no_leader = f"There is no clear leader {on}."
         if (
             first.beaten_by
             or len(first.tied_with) + self._wins(first.evaluation) < len(standings) - 1
         ):
-            return f"There is no clear leader {on}: the evaluations were scored on different cases."
+            return Statement(no_leader, "The evaluations were scored on different cases.")
         if not first.tied_with:
-            return f"{name} leads {on}, by more than chance could explain."
+            return Statement(f"{name} leads {on}, by more than chance could explain.")
         tied = [self.names[other] for other in first.tied_with]
         others = wording.listed(tied) if len(tied) <= 3 else f"{len(tied)} others"
-        return f"There is no clear leader {on}: these cases can't tell {name} from {others}."
+        return Statement(no_leader, f"These cases can't tell {name} from {others}.")
 
     def _wins(self, evaluation_id: str) -> int:
         return sum(pair.winner == evaluation_id for pair in self.ranking.pairs)
@@ -65,7 +67,7 @@ class Board:
         standings = [asdict(standing) for standing in self.ranking.standings]
         return {
             "metric": self.metric,
-            "finding": self.finding,
+            "finding": str(self.headline),
             "standings": [
                 {"evaluation_id": (own := row.pop("evaluation")), "name": self.names[own], **row}
                 for row in standings

@@ -1,6 +1,8 @@
 """Results as sentences: the finding first, in a user's words, with its doubt."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from relevance_assets.domain.changes import MetricChange, Part
 from relevance_assets.domain.evaluations import Evaluation
@@ -9,6 +11,25 @@ from relevance_assets.domain.verdicts import MIN_COVERAGE
 from relevance_assets.text.plain import count as count
 from relevance_assets.text.plain import listed as listed
 from relevance_assets.text.plain import share as share
+
+IN_FULL = "The full report has the details."
+
+
+@dataclass(frozen=True)
+class Statement:
+    """Whole sentences, in parts that a page may set apart."""
+
+    lead: str
+    rest: str = ""
+    statistics: str = ""
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, [self.lead, self.rest, self.statistics]))
+
+
+def some(ids: Sequence[str]) -> str:
+    more = [f"{len(ids) - 3:,} more"] if len(ids) > 3 else []
+    return listed([*ids[:3], *more])
 
 
 def percent(share: float) -> str:
@@ -64,30 +85,27 @@ def change(row: MetricChange) -> str:
     return f"{title} {verb} from {before:.2f} to {after:.2f}."
 
 
-def cause(row: MetricChange) -> str:
-    """What moved the metric, each with its own part of the change. Empty if nothing did."""
-    parts, system = row.parts, mover(row, "system")
-    if not parts:
-        return ""
-    moves = [
-        f"{mover(row, part)} {'raised' if value > 0 else 'lowered'} it by {size(value)}"
-        for part, value in parts.items()
-    ]
-    if "system" not in parts or row.by_system or row.judge_in_doubt:
-        finding = sentence(listed(moves))
-    elif row.is_likely:
-        moves[0] = moves[0].replace(system, f"{system} probably", 1)
-        finding = sentence(listed([f"{moves[0]} (not sure enough for an alert)", *moves[1:]]))
-    elif len(parts) == 1:
-        finding = "Chance could explain that."
-    else:
-        moves[0] += " (which could be chance)"
-        finding = sentence(listed(moves))
-    return f"{finding} ({_basis(row)})"
+def explained(row: MetricChange) -> Statement:
+    if not row.parts:
+        return Statement(change(row))
+    return Statement(change(row), _cause(row), f"({_basis(row)})")
 
 
-def explained(row: MetricChange) -> str:
-    return f"{change(row)} {cause(row)}".rstrip()
+def _cause(row: MetricChange) -> str:
+    """What moved the metric, each with its own part of the change."""
+    is_unsure = "system" in row.parts and not (row.by_system or row.judge_in_doubt)
+    if is_unsure and not row.is_likely and len(row.parts) == 1:
+        return "Chance could explain that."
+    moves = []
+    for part, value in row.parts.items():
+        who, did = mover(row, part), f"{'raised' if value > 0 else 'lowered'} it by {size(value)}"
+        if part != "system" or not is_unsure:
+            moves.append(f"{who} {did}")
+        elif row.is_likely:
+            moves.append(f"{who} probably {did} (not sure enough for an alert)")
+        else:
+            moves.append(f"{who} {did} (which could be chance)")
+    return sentence(listed(moves))
 
 
 def _basis(row: MetricChange) -> str:
@@ -104,31 +122,16 @@ def _basis(row: MetricChange) -> str:
     return text
 
 
-def within(mean: float, limit: float, is_floor: bool) -> bool:
-    """A mean that is at the limit but for rounding is within it."""
-    return math.isclose(mean, limit, abs_tol=1e-12) or (mean > limit) == is_floor
-
-
-def threshold(about: Metric, mean: float, limit: float, is_floor: bool) -> str:
-    holds = within(mean, limit, is_floor)
-    side = ("below", "not below") if is_floor else ("above", "not above")
-    digits = next((d for d in range(2, 9) if holds or round(mean, d) != round(limit, d)), 9)
-    return f"{about.title} is {mean:.{digits}f}, {side[holds]} the limit of {limit:g}."
-
-
-def coverage(evaluation: Evaluation) -> str:
+def scored(evaluation: Evaluation) -> str:
     text = f"{evaluation.scored:,} of {count(evaluation.items, 'item')} were scored"
     if evaluation.missing_cases:
         text += f", and {evaluation.missing_cases:,} of {evaluation.cases:,} cases lacked outputs"
+    return f"{text}."
+
+
+def coverage(evaluation: Evaluation) -> str:
     short = f", under the {MIN_COVERAGE:.0%} needed" if evaluation.coverage < MIN_COVERAGE else ""
-    return f"Coverage is {percent(evaluation.coverage)}{short}: {text}."
-
-
-def unchecked(model: str) -> str:
-    return (
-        f"{model} may have changed. The canary, which sends it old requests again to check that, "
-        "got too few verdicts to tell."
-    )
+    return f"Coverage is {percent(evaluation.coverage)}{short}: {scored(evaluation)}"
 
 
 def doubted(model: str, found_by: str) -> str:

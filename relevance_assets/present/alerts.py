@@ -1,0 +1,54 @@
+"""The alerts that findings raise, in words."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from relevance_assets.domain.evaluations import Evaluation
+from relevance_assets.domain.findings import Finding
+from relevance_assets.present.findings import Context, against_limit, statement
+from relevance_assets.rubrics.metrics import Metrics
+from relevance_assets.warehouse import alerts
+from relevance_assets.warehouse.alerts import Alert
+from relevance_assets.warehouse.database import Database
+from relevance_assets.warehouse.results import Mean
+
+_ORDER = ("slice", "evidence", "outputs", "drift", "canary", "judge", "threshold", "coverage")
+
+
+def raised_by(findings: Iterable[Finding], context: Context) -> list[Alert]:
+    """In the order in which they are told."""
+    found = (_alert(one, context) for one in findings if one.alert)
+    return sorted(found, key=lambda alert: _ORDER.index(alert.kind))
+
+
+def _alert(found: Finding, context: Context) -> Alert:
+    if found.kind in ("minimum", "maximum"):
+        return Alert("threshold", found.subject, against_limit(found, context.title(found)))
+    message = str(statement(found, context))
+    if found.why == "all_lost":
+        advice = "Check your system; if that is meant, pin a new baseline."
+        return Alert("drift", found.metric or "", f"{message} {advice}")
+    return Alert(found.kind, found.subject or context.evaluation.dataset, message)
+
+
+def failed_run(dataset: str, error: str) -> Alert:
+    return Alert("run", dataset, f"A run failed: {error}")
+
+
+def resolved(alert: Alert, means: Mapping[str, Mean], metrics: Metrics) -> Alert:
+    """The old figures are marked as old, and today's come first."""
+    message = f"This no longer holds: {alert.message}"
+    today = means.get(alert.subject) if alert.kind in ("drift", "threshold") else None
+    if today and today.mean is not None:
+        message = f"{metrics[alert.subject].title} is now {today.mean:.2f}. {message}"
+    return replace(alert, message=message)
+
+
+def standing_at(db: Database, evaluation: Evaluation) -> list[Alert]:
+    """Those that stood once the evaluation was complete. Older figures are marked as such."""
+    return [
+        alert
+        if seen_in in (None, evaluation.evaluation_id)
+        else replace(alert, message=f"As last seen, in {seen_in}: {alert.message}")
+        for alert, seen_in in alerts.standing_at(db, evaluation)
+    ]
