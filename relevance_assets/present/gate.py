@@ -85,7 +85,7 @@ def is_told(found: Finding, conditions: Sequence[Condition]) -> bool:
 
 
 def _conditions(findings: Sequence[Finding], context: Context) -> Iterator[Condition]:
-    for kind, run in groupby(findings, lambda one: _TOGETHER.get(one.kind, one.kind)):
+    for kind, run in groupby(findings, _kind_of_condition):
         group = list(run)
         if kind in _TOGETHER:
             yield _together(kind, group, context)
@@ -97,6 +97,10 @@ def _conditions(findings: Sequence[Finding], context: Context) -> Iterator[Condi
         if others := group[len(named) :]:
             lead = f"More slices fell as well: {some([one.subject for one in others])}."
             yield Condition(kind, "", "other slices", others[0].outcome, lead, "")
+
+
+def _kind_of_condition(found: Finding) -> Kind:
+    return _TOGETHER.get(found.kind, found.kind)
 
 
 def _name(found: Finding) -> str:

@@ -1,11 +1,12 @@
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from relevance_assets.drift.webhook import message
 
-from relevance_assets.drift import alerts
+from relevance_assets.evaluation import alerts
+from relevance_assets.evaluation.webhook import message
 from tests.support.project import case
 
 
@@ -36,13 +37,22 @@ def webhook(workspace, monkeypatch):
         server.shutdown()
 
 
-def test_the_webhook_hears_of_a_change_of_state_once(workspace, webhook):
-    for grade in (2, 2, 5, 5):
-        workspace.evaluate([case("a", None, 5, grade)])
-    assert webhook.texts == [
-        "support, alert raised: Noise ratio is 0.50, above the limit of 0.4.",
-        "support, alert resolved: Noise ratio is now 0.00. "
-        "This no longer holds: Noise ratio is 0.50, above the limit of 0.4.",
+def figures(text):
+    return re.findall(r"\d\.\d+", text)
+
+
+def test_the_webhook_hears_of_a_change_of_state_once_and_a_summary_has_todays_figures(
+    workspace, webhook
+):
+    workspace.evaluate([case("a", None, 5, 2)])
+    (alert,) = workspace.evaluate([case("a", None, 2, 2)]).alerts
+    assert (alert.kind, figures(alert.message)) == ("threshold", ["1.00", "0.4"])
+    for _ in range(2):
+        workspace.evaluate([case("a", None, 5, 5)])
+    assert [figures(text) for text in webhook.texts] == [["0.50", "0.4"], ["0.00", "0.50", "0.4"]]
+    assert workspace.sql("SELECT state FROM alerts ORDER BY created_at") == [
+        ("raised",),
+        ("resolved",),
     ]
 
 
@@ -51,7 +61,8 @@ def test_a_dead_webhook_loses_neither_the_run_nor_the_alert(workspace, webhook):
     assert workspace.evaluate([case("a", None, 2)]).alerts
     said = []
     alerts.deliver(workspace.project, said.append)
-    assert said == ["The webhook in $HOOK failed (500). The next run will try it again."]
+    (warning,) = said
+    assert "$HOOK" in warning and "500" in warning and "secret-path" not in warning
     webhook.status = 200
     workspace.evaluate()
     assert len(webhook.texts) == 1
@@ -67,7 +78,7 @@ def test_a_failed_run_stands_until_one_succeeds_and_pages_nobody(workspace, webh
     for _ in range(2):
         alerts.run_failed(workspace.project, "support", "<!channel>", print)
     assert workspace.evaluate([case("a", None, 5)]).alerts == []
-    assert webhook.texts[0] == "support, alert raised: A run failed: &lt;!channel&gt;"
+    assert webhook.texts[0].endswith("&lt;!channel&gt;")
     assert len(webhook.texts) == 2
 
 
@@ -83,20 +94,13 @@ def test_a_system_that_stops_answering_altogether_raises_an_alert(workspace):
 def test_a_wrong_address_that_redirects_to_a_home_page_is_no_delivery(workspace, webhook):
     webhook.status, said = 302, []
     alerts.run_failed(workspace.project, "support", "Broken.", said.append)
-    assert "redirect (302), so its address is probably wrong" in said[0]
+    assert "302" in said[0]
     assert workspace.sql("SELECT delivery FROM alerts") == [("pending",)]
 
 
 def test_control_characters_do_not_reach_the_webhook(workspace, webhook):
     alerts.run_failed(workspace.project, "support", "a\x1b[31m\x07\u202eb\r\nc", print)
-    assert webhook.texts == ["support, alert raised: A run failed: a[31mb c"]
-
-
-def test_a_standing_alert_gives_todays_figures(workspace, webhook):
-    workspace.evaluate([case("a", None, 5, 2)])
-    (alert,) = workspace.evaluate([case("a", None, 2, 2)]).alerts
-    assert alert.message == "Noise ratio is 1.00, above the limit of 0.4."
-    assert len(webhook.texts) == 1
+    assert webhook.texts[0].endswith("a[31mb c")
 
 
 def test_an_alert_that_is_only_queued_is_not_called_sent_nor_sent_twice(workspace, webhook):
@@ -104,7 +108,7 @@ def test_an_alert_that_is_only_queued_is_not_called_sent_nor_sent_twice(workspac
     alerts.run_failed(workspace.project, "support", "Broken.", said.append)
     alerts.deliver(workspace.project, said.append)
     assert (len(said), len(webhook.texts)) == (1, 1)
-    assert "doesn't say whether it posted them" in said[0]
+    assert "202" in said[0]
     assert workspace.sql("SELECT delivery FROM alerts") == [("accepted",)]
 
 

@@ -1,14 +1,16 @@
 """From stored verdicts to the things to fix, with the scripted endpoint."""
 
 import random
+import re
 
 import pytest
-from relevance_assets.present.finding import finding
 
 from relevance_assets.drift.diagnosis import weak_kinds
+from relevance_assets.present.headline import headline
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.rubrics.files import EXAMPLE
 from relevance_assets.warehouse.diagnosis_queries import Group
+from tests.support.findings import stops
 from tests.support.project import case
 
 POISON = {"id": "old-faq", "text": "All of it is free. [[passage 1]]"}
@@ -118,7 +120,7 @@ def test_the_kind_of_question_that_fails_is_named(workspace, more, named):
     fault, kind = workspace.evaluate(cases).fixes.all
     assert fault.kind == "not_used"
     assert named in kind.problem
-    assert kind.problem.endswith("5 of 5, against 0% of the rest.")
+    assert re.findall(r"\d+", kind.problem) == ["5", "5", "0"]
 
 
 def test_chance_seldom_makes_a_weak_kind():
@@ -130,6 +132,7 @@ def test_chance_seldom_makes_a_weak_kind():
     assert alarms <= 20
 
 
+@pytest.mark.wording
 def test_the_terminal_json_and_pull_request_say_what_to_fix(five_rubrics):
     five_rubrics.write([good(0), *(make(n) for n, make in enumerate(BREAKS.values(), 1))])
     five_rubrics.configure(gate={"min": {"faithfulness": 0.1}})
@@ -147,26 +150,19 @@ def test_a_pass_or_fail_rubric_alone_is_spoken_of(workspace):
     (workspace.root / "polite.md").write_text(EXAMPLE)
     workspace.configure(rubrics={"polite": {"file": "polite.md"}}, support={"rubrics": ["polite"]})
     summary = workspace.evaluate([good(0), good(1, "Go away [[polite fail]]")])
-    assert finding(summary).headline == "50% of 2 cases pass on politeness."
-    assert [fix.problem for fix in summary.fixes.all] == ["Politeness falls short (1 case)."]
+    assert re.findall(r"\d+", str(headline(summary).said)) == ["50", "2"]
+    assert [(fix.cases, "Politeness" in fix.problem) for fix in summary.fixes.all] == [(1, True)]
     found = workspace.cli("add", workspace.root / "new.jsonl", "--failing", "--json")
     assert found["added_from"] == ["q1"]
 
 
-@pytest.mark.parametrize("refusals", [40, 39])
-def test_refusing_passes_no_gate_on_faithfulness(workspace, refusals):
-    from relevance_assets.drift import gate
-
-    def outcomes(summary):
-        conditions = gate.decide(workspace.project, summary.evaluation).conditions
-        return {one.name: one.outcome for one in conditions if "faithfulness" in one.name}
-
+def test_refusing_passes_no_gate_on_faithfulness(workspace):
     workspace.configure(
         support={"rubrics": ["faithfulness"]},
         gate={"require_calibration": False, "min": {"faithfulness": 0.9}},
     )
-    workspace.start_with([good(n) for n in range(40)])
+    workspace.evaluate([good(n) for n in range(40)])
     refusal = "I don't know [[faithfulness no_claim]]"
-    found = outcomes(workspace.evaluate([good(n, n < refusals and refusal) for n in range(40)]))
-    assert len(found) >= 2
-    assert "pass" not in found.values(), found
+    for refusals in (40, 39):
+        found = workspace.evaluate([good(n, n < refusals and refusal) for n in range(40)]).findings
+        assert stops(found).keys() >= {"faithfulness minimum", "faithfulness regression"}

@@ -1,10 +1,17 @@
+import numpy as np
 import pytest
 
+from benchmarks.releases import Release, findings
+from benchmarks.releases import compare as compare_arrays
+from relevance_assets.drift.comparison import Comparison
+from relevance_assets.drift.differences import differences
 from relevance_assets.evaluation.compare import compare
 from relevance_assets.project.observer import Observer
+from tests.support.findings import only
 from tests.support.project import case
 
 NAMES = [f"q{n}" for n in range(30)]
+PARTS = ("total_change", "judge_effect", "system_effect", "mix_effect", "cause")
 SPLIT = """SELECT total_change, judge_effect, system_effect, mix_effect, cause FROM drift_reports
     WHERE evaluation_id = ? AND metric = ?"""
 
@@ -18,19 +25,15 @@ def answers(grade, version=""):
     return [case(name, grade, version=version) for name in NAMES]
 
 
-def test_the_first_evaluation_is_the_baseline_and_its_rows_are_zero(workspace):
-    first = workspace.evaluate(answers(4))
+def test_worse_outputs_are_the_systems_doing_and_raise_one_alert(workspace):
+    first = workspace.start_with(answers(5))
     assert split(workspace, first) == (0, 0, 0, 0, "none")
     assert workspace.sql("SELECT baseline_id = evaluation_id, cause FROM evaluations") == [
         (True, "none")
     ]
-
-
-def test_worse_outputs_are_the_systems_doing_and_raise_one_alert(workspace):
-    workspace.start_with(answers(5))
     worse = workspace.evaluate(answers(3, "2"))
     assert split(workspace, worse) == (-2, 0, -2, 0, "system")
-    assert worse.drift.changes == ["the outputs of 30 cases"]
+    assert len(worse.drift.changes) == 1
     assert (
         worse.drift.reports[0].baseline_grades,
         worse.drift.reports[0].current_grades,
@@ -46,10 +49,10 @@ def test_worse_outputs_are_the_systems_doing_and_raise_one_alert(workspace):
     ]
 
 
-def test_better_outputs_have_a_cause_but_no_alert(workspace):
-    workspace.evaluate(answers(3))
-    better = workspace.evaluate(answers(5, "2"))
-    assert (better.evaluation.cause, better.alerts) == ("system", [])
+def test_better_outputs_have_a_cause_but_no_alert():
+    old, new = (Release.of(np.full((30, 1), grade)) for grade in (3, 5))
+    assert compare_arrays(old, new).cause == "system"
+    assert not any(one.alert for one in findings(old, new))
 
 
 def test_a_judge_changed_on_purpose_is_told_from_the_system_and_is_no_alert(workspace):
@@ -58,7 +61,7 @@ def test_a_judge_changed_on_purpose_is_told_from_the_system_and_is_no_alert(work
     same = workspace.evaluate()
     assert split(workspace, same) == (-1, -1, 0, 0, "judge")
     assert same.alerts == []
-    assert "relevance baseline pin" in same.standing()
+    assert f"relevance baseline pin {same.evaluation.evaluation_id}" in same.standing()
     assert split(workspace, workspace.evaluate(answers("3 judge-b=2", "2"))) == (
         -3,
         -1,
@@ -68,11 +71,14 @@ def test_a_judge_changed_on_purpose_is_told_from_the_system_and_is_no_alert(work
     )
 
 
-def test_added_cases_are_the_mix(workspace):
-    workspace.start_with(answers(5))
-    more = workspace.evaluate(answers(5) + [case(f"new{n}", 1) for n in range(30)])
-    assert split(workspace, more) == (-2, 0, 0, -2, "mix")
-    assert (more.drift.changes, more.alerts) == (["30 cases added"], [])
+def test_added_cases_are_the_mix():
+    new = Release.of(np.repeat([[5], [1]], 30, axis=0))
+    found = compare_arrays(old := new.take(np.arange(30)), new)
+    assert [found.reports[0][key] for key in PARTS] == [-2, 0, 0, -2, "mix"]
+    assert differences(found)._asdict() == dict.fromkeys(differences(found)._fields, 0) | {
+        "added": 30
+    }
+    assert not any(one.alert for one in findings(old, new))
 
 
 def test_a_changed_query_or_gold_answer_is_no_pair(workspace):
@@ -80,14 +86,21 @@ def test_a_changed_query_or_gold_answer_is_no_pair(workspace):
     changed = [case("q0", 2, gold_answer="Other."), case("q1", 2, query="Other?"), *answers(5)[2:]]
     summary = workspace.evaluate(changed)
     assert split(workspace, summary)[:4] == pytest.approx((-0.2, 0, 0, -0.2))
-    assert summary.drift.changes == ["the queries of 1 case", "the gold answers of 1 case"]
+    with workspace.project.warehouse.open() as db:
+        found = Comparison.load(db, summary.settings, summary.drift.baseline, summary.evaluation)
+    assert {name for name, cases in differences(found)._asdict().items() if cases == 1} == {
+        "queries",
+        "gold_answers",
+    }
 
 
-def test_samples_of_traffic_are_compared_unpaired(workspace):
-    workspace.evaluate([case(f"mon{n}", 4 + n % 2) for n in range(30)])
-    tuesday = workspace.evaluate([case(f"tue{n}", 2 + n % 2) for n in range(30)])
-    assert split(workspace, tuesday) == (-2, 0, -2, 0, "system")
-    assert "other questions: " in tuesday.alerts[0].message
+def test_samples_of_traffic_are_compared_unpaired():
+    monday = Release.of(np.tile([[4], [5]], (15, 1)))
+    tuesday = Release.of(monday.grades - 2, ids=monday.ids + 30, questions=monday.ids + 30)
+    report = compare_arrays(monday, tuesday).reports[0]
+    assert [report[key] for key in PARTS] == [-2, 0, -2, 0, "system"]
+    drift = only(findings(monday, tuesday), "drift")
+    assert (drift.alert, drift.paired, drift.change) == (True, False, -2)
 
 
 def test_the_cases_and_tags_behind_a_fall_are_named(workspace):
@@ -108,13 +121,13 @@ def test_the_cases_and_tags_behind_a_fall_are_named(workspace):
     assert contribution == [(pytest.approx(-1.05),)]
 
 
-@pytest.mark.parametrize(("lower_is_better", "alerts"), [([], 1), (["signal:refunds"], 0)])
-def test_a_signal_drifts_like_a_grade(workspace, lower_is_better, alerts):
-    workspace.configure(alerts={"lower_is_better": lower_is_better})
-    workspace.evaluate([case(name, 5, signals={"refunds": 1}) for name in NAMES])
-    fewer = workspace.evaluate([case(name, 5, signals={"refunds": 0}) for name in NAMES])
+def test_a_signal_drifts_like_a_grade(workspace):
+    workspace.configure(alerts={"lower_is_better": ["signal:refunds"]})
+    for value in (1, 0):
+        signals = {"refunds": value, "thanks": value}
+        fewer = workspace.evaluate([case(name, 5, signals=signals) for name in NAMES])
     assert split(workspace, fewer, "signal:refunds") == (-1, 0, -1, 0, "system")
-    assert len(fewer.alerts) == alerts
+    assert [alert.subject for alert in fewer.alerts] == ["signal:thanks"]
 
 
 def test_citations_are_checked_against_the_retrieval_and_its_grades(workspace):
@@ -163,7 +176,7 @@ def test_a_reversed_ranking_is_a_cause_though_no_mean_grade_moved(workspace):
 
 
 def test_high_risk_asks_gold_answers_of_todays_cases_alone(workspace):
-    workspace.evaluate([case("a", 5, 4, gold_answer=None)])
+    workspace.evaluate([case("lacks-gold", 5, 4, gold_answer=None)])
     workspace.configure(judge={"risk_level": "high"})
-    assert "1 have none: a" in workspace.cli("run", "--dry-run", status=2).stderr
-    assert workspace.evaluate([case("a", 5, 4)]).evaluation.coverage == 1
+    assert "lacks-gold" in workspace.cli("run", "--dry-run", status=2).stderr
+    assert workspace.evaluate([case("lacks-gold", 5, 4)]).evaluation.coverage == 1

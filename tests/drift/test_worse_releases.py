@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.releases import ABSENT, Release, compare, gate
+from benchmarks.releases import ABSENT, Release, compare, findings
+from relevance_assets.domain.findings import gate_outcome
 from relevance_assets.drift.differences import differences
 from relevance_assets.drift.losses import losses
 from relevance_assets.drift.regressions import regression
 from relevance_assets.stats.evidence import is_advised_cut
 from relevance_assets.stats.tuning import top_k_curve
+from tests.support.findings import only, stops
 
 GRADES = [2.0, 3, 3, 4, 4, 4, 5, 5, 5, 5]
 
@@ -29,19 +31,19 @@ def regraded(release, where, grade):
     return replace(release, grades=grades, wording=release.wording + 1)
 
 
-def stops(decided):
-    return {one.name: one.outcome for one in decided.conditions if one.outcome != "pass"}
+def outcome_of(old, new, **settings):
+    return gate_outcome(findings(old, new, **settings))
 
 
 def test_new_ids_hide_no_loss_and_are_not_blamed_on_the_mix():
     old = baseline()
     renamed = replace(old, ids=np.where(old.ids < 155, old.ids + 1000, old.ids))
-    assert gate(old, renamed).outcome == "pass"
+    assert outcome_of(old, renamed) == "pass"
     worse = regraded(renamed, np.s_[:155], 1)
-    assert stops(gate(old, worse))["answer_score regression"] == "fail"
+    assert stops(findings(old, worse))["answer_score regression"] == "fail"
     found = compare(old, worse)
     assert (found.cause, found.reports[0]["mix_effect"]) == ("system", 0)
-    assert "the ids of 155 cases" in differences(found)
+    assert differences(found).ids == 155
 
 
 def test_a_few_popular_questions_do_not_pair_two_samples_of_traffic():
@@ -49,53 +51,72 @@ def test_a_few_popular_questions_do_not_pair_two_samples_of_traffic():
     questions = np.where(old.ids < 40, old.ids, old.ids + 1000)
     new = replace(old, ids=old.ids + 1000, questions=questions)
     assert not compare(old, new).reports[0]["paired"]
-    assert stops(gate(old, new))["cases"] == "inconclusive"
+    assert stops(findings(old, new))["cases"] == "inconclusive"
     alone = {"metrics": [], "require_baseline": False, "min": {"answer_score": 3}}
-    assert gate(old, new, **alone).outcome == "pass"
+    assert outcome_of(old, new, **alone) == "pass"
 
 
 @pytest.mark.parametrize("kept", [80, 1])
-def test_cases_that_left_the_dataset_are_named_with_the_way_forward(kept):
-    first = gate(baseline(), baseline().take(np.arange(kept))).conditions[0]
-    assert (first.name, first.outcome) == ("cases", "inconclusive")
-    assert f"lacks {200 - kept} of the baseline's 200" in first.reason
-    assert "relevance baseline pin" in first.reason
+def test_cases_that_left_the_dataset_are_named(kept):
+    first = findings(baseline(), baseline().take(np.arange(kept)))[0]
+    assert (first.kind, first.outcome, first.alert) == ("cases", "inconclusive", False)
+    assert (first.counted, first.out_of, first.case_ids[0]) == (200 - kept, 200, f"q{kept}")
+
+
+@pytest.mark.parametrize(("dropped", "why"), [(5, "measured"), (60, "all_lost")])
+def test_answers_that_vanish_cannot_pass(dropped, why):
+    old, wide = Release.of(np.full((60, 2), 5.0)), {"answer_score": 1, "passage_score": 1}
+    found = findings(old, regraded(old, np.s_[:dropped, 0], ABSENT), margins=wide)
+    assert stops(found) == {
+        "answer outputs": "inconclusive",
+        "answer_score regression": "inconclusive",
+    }
+    assert (only(found, "outputs").why, only(found, "outputs").alert) == (why, True)
+
+
+def test_a_collapse_cannot_hide_behind_one_failed_passage_a_case():
+    old = Release.of(np.tile([ABSENT, *[5.0] * 10], (60, 1)))
+    new = regraded(old, np.s_[:11, 1:], [np.nan, *[1] * 9])
+    found = only(findings(old, new), "regression")
+    assert (found.outcome, found.change) == ("fail", pytest.approx(-4 * 11 / 60))
+
+
+def test_too_few_cases_say_how_many_it_takes():
+    old = Release.of(np.full((3, 1), 5.0))
+    found = only(findings(old, regraded(old, np.s_[:], 5)), "regression")
+    assert (found.outcome, found.why) == ("inconclusive", "too_few_cases")
+    assert 40 <= found.cases_needed < 50  # one collapse must fit in 0.2
 
 
 def test_a_case_or_two_may_go_if_the_margin_holds_with_them_at_their_worst():
     old = baseline()
     new = old.take(np.arange(198))
-    assert gate(old, new).outcome == "pass"
-    assert stops(gate(old, new, margins={"answer_score": 0.03})) == {
+    assert outcome_of(old, new) == "pass"
+    assert stops(findings(old, new, margins={"answer_score": 0.03})) == {
         "answer_score regression": "inconclusive"
     }
 
 
 def test_a_small_slice_cannot_leave_unnoticed():
     old = baseline(500)
-    assert stops(gate(old, old.take(np.arange(10, 500)))) == {"topic=legal slice": "inconclusive"}
+    assert stops(findings(old, old.take(np.arange(10, 500)))) == {
+        "topic=legal slice": "inconclusive"
+    }
 
 
 @pytest.mark.parametrize("part", [np.s_[:120, 0], np.s_[:120, 1:]])
 @pytest.mark.parametrize("name", ["answer_pass_rate", "precision_at_5"])
 def test_null_outputs_never_pass_whatever_is_gated(part, name):
-    assert "cases" in stops(gate(baseline(), regraded(baseline(), part, ABSENT), metrics=[name]))
-
-
-def test_a_limit_is_not_met_by_dropping_the_failing_answers():
-    old = Release.of(np.repeat([[5.0], [2.0]], [140, 60], axis=0))
-    decided = gate(
-        old, regraded(old, np.s_[140:], ABSENT), metrics=[], min={"answer_pass_rate": 0.9}
+    found = only(
+        findings(baseline(), regraded(baseline(), part, ABSENT), metrics=[name]), "outputs"
     )
-    (limit,) = (one for one in decided.conditions if one.name.endswith("minimum"))
-    assert limit.outcome == "inconclusive"
-    assert "between 0.70 and 1.00" in limit.reason
+    assert (found.outcome, found.gates) == ("inconclusive", True)
 
 
 def test_answers_that_become_ambiguous_lower_the_pass_rate():
     old = Release.of(np.repeat([[5.0], [2.0]], [140, 60], axis=0), high_risk=True)
     new = regraded(old, np.s_[:90], 3)
-    assert gate(old, new, metrics=["answer_pass_rate"]).outcome == "fail"
+    assert outcome_of(old, new, metrics=["answer_pass_rate"]) == "fail"
     (row,) = (row for row in compare(old, new).reports if row["metric"] == "answer_pass_rate")
     assert row["system_effect"] == pytest.approx(-90 / 200)
 
@@ -103,20 +124,20 @@ def test_answers_that_become_ambiguous_lower_the_pass_rate():
 def test_keeping_only_the_best_passage_loses_evidence():
     old = baseline()
     new = regraded(regraded(old, np.s_[:, 2:], ABSENT), np.s_[:, 1], old.grades[:, 1:].max(1))
-    assert stops(gate(old, new)) == {
-        "evidence_found regression": "fail",
-        "evidence_ranking regression": "fail",
+    assert stops(findings(old, new)) == {
+        "evidence_found evidence": "fail",
+        "evidence_ranking evidence": "fail",
     }
-    assert all(loss.alert for loss in losses(compare(old, new)).evidence)
-    assert gate(old, new, evidence=False).outcome == "pass"
-    assert gate(old, new, evidence=False, metrics=["ndcg_at_7"]).outcome == "fail"
-    assert gate(old, new, metrics=[], min={"ndcg_at_10": 0.8}).outcome == "fail"
+    assert all(loss.alert for loss in losses(compare(old, new)))
+    assert outcome_of(old, new, evidence=False) == "pass"
+    assert outcome_of(old, new, evidence=False, metrics=["ndcg_at_7"]) == "fail"
+    assert outcome_of(old, new, metrics=[], min={"ndcg_at_10": 0.8}) == "fail"
 
 
 def test_relevant_passages_that_sink_are_a_loss():
     old = Release.of(np.tile([5.0, 5, 4, 2, 2, 2], (60, 1)))
     new = regraded(old, np.s_[:], [5, 2, 2, 2, 4, 5])
-    assert stops(gate(old, new)) == {"evidence_ranking regression": "fail"}
+    assert stops(findings(old, new)) == {"evidence_ranking evidence": "fail"}
 
 
 def test_the_advised_top_k_passes_and_a_smaller_one_does_not():
@@ -125,7 +146,7 @@ def test_the_advised_top_k_passes_and_a_smaller_one_does_not():
     old, (case, rank) = Release.of(grades), np.indices((200, 5)).reshape(2, -1)
     passages = pd.DataFrame({"case_id": case, "rank": rank + 1, "grade": grades[:, 1:].ravel()})
     k = int(top_k_curve(passages).recommended.value)
-    outcomes = [gate(old, replace(old, grades=grades[:, : top + 1])).outcome for top in (k, k - 1)]
+    outcomes = [outcome_of(old, replace(old, grades=grades[:, : top + 1])) for top in (k, k - 1)]
     assert outcomes == ["pass", "fail"]
 
 
@@ -154,27 +175,27 @@ def test_values_may_come_and_go_but_not_only_go(silent, outcome):
 def test_a_collapsed_slice_is_named_first():
     old = regraded(baseline(500), np.s_[:10, 0], 5)
     new = regraded(old, np.s_[:10, 0], 1)
-    decided = gate(old, new)
+    decided = findings(old, new)
     assert stops(decided) == {"topic=legal slice": "fail"}
-    assert "from 5.00 to 1.00 on its 10 cases" in decided.conditions[0].reason
-    assert losses(compare(old, new)).slices[0].alert
-    assert gate(old, replace(new, tags={})).outcome == "fail"
-    assert gate(old, new, slices=["lang"]).outcome == "pass"
+    first = decided[0]
+    assert (first.before, first.after, first.counted, first.alert) == (5, 1, 10, True)
+    assert outcome_of(old, replace(new, tags={})) == "fail"
+    assert outcome_of(old, new, slices=["lang"]) == "pass"
 
 
 def test_others_gains_do_not_pay_for_a_slice():
     lang = np.where(np.arange(200) < 40, "de", "en")
     old = Release.of(np.full((200, 1), 4.0), tags={"lang": lang})
     new = regraded(old, np.s_[:, 0], np.where(lang == "de", 3, 5))
-    assert stops(gate(old, new)) == {"lang=de slice": "fail"}
+    assert stops(findings(old, new)) == {"lang=de slice": "fail"}
 
 
 @pytest.mark.parametrize("entry", ["q3", "topic=legal"])
 @pytest.mark.parametrize(("grade", "outcome"), [(4, None), (3, "fail"), (ABSENT, "inconclusive")])
 def test_a_case_that_must_pass(entry, grade, outcome):
     old = regraded(baseline(), np.s_[:10, 0], 5)
-    decided = gate(old, regraded(old, np.s_[3, 0], grade), must_pass=[entry])
-    assert stops(decided).get("must pass") == outcome
+    decided = findings(old, regraded(old, np.s_[3, 0], grade), must_pass=[entry])
+    assert stops(decided).get("must_pass") == outcome
 
 
 @pytest.mark.parametrize(
@@ -190,30 +211,29 @@ def test_a_case_that_must_pass(entry, grade, outcome):
 def test_a_shift_that_the_canary_saw_is_not_the_releases_doing(change, shift, outcome):
     old = Release.of(np.full((100, 1), 5.0))
     assert (
-        gate(old, regraded(old, np.s_[:22], 5 + change), shifts={"answer": shift}).outcome
-        == outcome
+        outcome_of(old, regraded(old, np.s_[:22], 5 + change), shifts={"answer": shift}) == outcome
     )
 
 
-def test_a_loss_inside_the_margin_is_not_called_past_it():
+def test_a_loss_inside_the_margin_fails_if_it_is_shown_and_may_be_past_it():
     old = Release.of(np.full((60, 1), 5.0))
-    reason = gate(old, regraded(old, np.s_[:6], 4)).conditions[0].reason
-    assert "fell by 0.10" in reason
-    assert "could be as large as 0.25, where 0.2 is allowed" in reason
+    found = only(findings(old, regraded(old, np.s_[:6], 4)), "regression")
+    assert (found.outcome, found.before, found.after) == ("fail", 5, pytest.approx(4.9))
+    assert found.bound < -found.margin < found.change
 
 
 def test_a_small_dataset_is_told_a_margin_that_it_can_decide():
     old = Release.of(np.full((15, 1), 5.0))
     new = regraded(old, np.s_[0], 4)
-    margin = float(gate(old, new).conditions[0].reason.partition("a loss of ")[2].split(",")[0])
-    outcomes = [gate(old, new, margins={"answer_score": m}).outcome for m in (margin, margin * 0.9)]
+    margin = only(findings(old, new), "regression").margin_needed
+    outcomes = [outcome_of(old, new, margins={"answer_score": m}) for m in (margin, margin * 0.9)]
     assert outcomes == ["pass", "inconclusive"]
 
 
 def test_one_bad_conversation_is_one_piece_of_evidence():
     for turns, outcome in ((1, "fail"), (10, "inconclusive")):
         old = Release.of(np.full((100, 1), 5.0), turns=turns)
-        assert gate(old, regraded(old, np.s_[:10], 2)).outcome == outcome
+        assert outcome_of(old, regraded(old, np.s_[:10], 2)) == outcome
 
 
 def disguised(random, release):
@@ -302,10 +322,10 @@ def test_the_gate_never_passes_what_its_settings_guard_and_passes_rewordings(see
     old = baseline(seed=seed, high_risk=bool(random.random() < 0.3))
     old.grades[:10] = 5
     reworded = replace(old, wording=old.wording + 1)
-    assert stops(gate(old, disguised(random, reworded), **chosen)) == {}
+    assert stops(findings(old, disguised(random, reworded), **chosen)) == {}
 
     sure = random.choice([harm for harm, kind in HARMS.items() if kind in guarded])
     harms, new = [harm for harm in HARMS if harm == sure or random.random() < 0.15], reworded
     for harm in harms:
         new = harmed(random, new, harm)
-    assert gate(old, disguised(random, new), **chosen).outcome != "pass", (harms, chosen)
+    assert outcome_of(old, disguised(random, new), **chosen) != "pass", (harms, chosen)

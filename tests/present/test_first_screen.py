@@ -296,6 +296,7 @@ def check_screen(markup, before, after, requests, tokens):
     assert not re.search(r"\d", screen.text), screen.text
 
 
+@pytest.mark.wording  # it finds each figure by the words around it
 def test_each_figure_follows_from_the_public_tables(workspace, monkeypatch):
     monkeypatch.setattr(charts, "_draw", lambda *_: "")  # slow, and below the first screen
     baseline = workspace.evaluate(baseline_cases(), name="first").evaluation

@@ -8,7 +8,8 @@ import threading
 import pytest
 from fastapi.testclient import TestClient
 
-from relevance_assets.drift import gate
+from relevance_assets.evaluation.complete import record_gate
+from relevance_assets.present.report import gather
 from relevance_assets.warehouse import evaluations
 from relevance_assets.web.app import pages
 from relevance_assets.web.app.access import Site
@@ -162,14 +163,16 @@ def test_a_reviewers_link_opens_none_of_them(site):
 def test_a_runs_overview_is_reused_until_something_that_it_tells_of_changes(site, monkeypatch):
     project, address = site.project, f"/evaluations/{site.fair}"
     write_report(project, site.fair)
+    preview = gather(project, site.fair, with_cases=False).statuses[0]
     with monkeypatch.context() as patch:
         patch.setattr(pages, "gather", None)
-        assert "Would fail" in text(site, address)
+        assert preview.answer in text(site, address)
     with project.warehouse.open() as db:
-        evaluation = evaluations.get(db, site.fair)
-    gate.record(project, evaluation, gate.decide(project, evaluation))
-    assert "Failed" in text(site, address)
-    assert "Would fail" not in text(site, address)
+        record_gate(db, evaluations.get(db, site.fair))
+    project.warehouse.publish()
+    recorded = gather(project, site.fair, with_cases=False).statuses[0]
+    assert recorded.answer in text(site, address)
+    assert preview.answer not in text(site, address)
 
 
 def test_slow_work_is_started_once_and_a_failure_is_not_kept():

@@ -10,7 +10,7 @@ from relevance_assets.present.compare import compare_stored
 from relevance_assets.present.fixes import Fixes
 from relevance_assets.present.gate import Gate
 from relevance_assets.present.headline import Headline, headline
-from relevance_assets.present.page import Page, Status
+from relevance_assets.present.page import Page
 from relevance_assets.present.report import (
     agreement,
     cases,
@@ -24,7 +24,7 @@ from relevance_assets.present.report import (
 from relevance_assets.present.summary import Summary, summarize
 from relevance_assets.present.wording import Statement
 from relevance_assets.project.folder import Project
-from relevance_assets.warehouse import evaluations, report_queries, snapshots
+from relevance_assets.warehouse import evaluations, snapshots
 
 
 def gather(project: Project, evaluation_id: str, *, with_cases: bool = True) -> Page:

@@ -16,12 +16,12 @@ def advise(project: Project, evaluation: Evaluation) -> list[Tuning]:
     with project.warehouse.open() as db:
         passages = report_queries.tunable_passages(db, evaluation)
         held_out = report_queries.held_out(db, evaluation.snapshot_id)
-    curves = (("Top-k", top_k_curve(passages)), ("Cut-off", cutoff_curve(passages)))
-    return [_tuning(title, curve, held_out) for title, curve in curves if curve]
+    curves = ((top_k_curve(passages), True), (cutoff_curve(passages), False))
+    return [_tuning(curve, held_out, is_k=is_k) for curve, is_k in curves if curve]
 
 
-def _tuning(title: str, curve: Curve, held_out: int) -> Tuning:
-    is_k, best = title == "Top-k", curve.recommended
+def _tuning(curve: Curve, held_out: int, *, is_k: bool) -> Tuning:
+    best = curve.recommended
     score = "Lowest retriever score kept" if curve.keeps_higher else "Greatest distance kept"
     left_out = [
         wording.count(number, noun) + why
@@ -34,7 +34,7 @@ def _tuning(title: str, curve: Curve, held_out: int) -> Tuning:
     ]
     note = f"Left out: {wording.listed(left_out)}." if left_out else ""
     return Tuning(
-        title=title,
+        title="Top-k" if is_k else "Cut-off",
         axis="Passages kept for each query (k)" if is_k else score,
         advice=_advice(curve, best, is_k) if best else curve.rule,
         note=f"{curve.rule} {note}".strip() if best else note,

@@ -1,15 +1,12 @@
-from dataclasses import replace
-
 import pytest
-from relevance_assets.present.finding import finding
 
 from relevance_assets.config.review import CalibrationConfig
+from relevance_assets.present.headline import headline, of_drift
 from relevance_assets.present.report import gather
 from relevance_assets.present.summary import summarize
 from relevance_assets.present.trust import Check
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.trust.calibration import Trust
-from relevance_assets.warehouse.results import Failure
 from relevance_assets.web.report import charts
 from relevance_assets.web.report.files import write_report
 from tests.support.project import case
@@ -30,14 +27,14 @@ def test_a_run_between_a_judges_change_and_the_canary_is_not_blamed_on_the_syste
     workspace.endpoint.script(harsher=1)
     between = workspace.evaluate(answers(5, "2"), name="between")  # too soon for a canary
     own = between.evaluation.evaluation_id
-    assert finding(between).label == "Worse"
+    assert headline(between).kind == "worse"
     path, stored = write_report(project, own), workspace.sql("FROM drift_reports")
+    first_written = path.read_text("utf-8")
 
     later = workspace.evaluate(probe="always").evaluation.evaluation_id
     assert workspace.sql("FROM judge_doubts") == [(own, "answer", "judge-a", later)]
-    assert finding(summarize(project, own)).headline.startswith(
-        "The judge or your system lowered answer relevance by 1.00"
-    )
+    doubted = summarize(project, own)
+    assert (headline(doubted).kind, doubted.gate) == ("judge_or_system", None)
     history = gather(project, later).history
     assert history.names == ["before", "between", None]
     points = [(point.line, point.reliable) for point in history.trends[0].points]
@@ -46,7 +43,8 @@ def test_a_run_between_a_judges_change_and_the_canary_is_not_blamed_on_the_syste
 
     # Each evaluation keeps its own report, the earlier one corrected, until it is pruned.
     latest = write_report(project, later)
-    assert "Your system got worse" not in path.read_text("utf-8")
+    assert headline(between).said.lead in first_written
+    assert headline(between).said.lead not in path.read_text("utf-8")
     assert (project.state / "reports/support.html").read_bytes() == latest.read_bytes()
     workspace.cli("prune", "--keep", 1, "--yes")
     assert (path.exists(), latest.exists()) == (False, True)
@@ -57,7 +55,7 @@ def test_a_run_that_a_canary_cleared_stays_the_systems_doing(workspace):
     worse = workspace.evaluate(answers(3, "2"), probe="always").evaluation
     workspace.endpoint.script(harsher=1)
     assert workspace.evaluate(probe="always").evaluation.epochs["answer"] == 2
-    assert finding(summarize(workspace.project, worse.evaluation_id)).label == "Worse"
+    assert headline(summarize(workspace.project, worse.evaluation_id)).kind == "worse"
 
 
 def test_better_is_said_only_when_nothing_guarded_got_worse(workspace):
@@ -66,26 +64,24 @@ def test_better_is_said_only_when_nothing_guarded_got_worse(workspace):
         return workspace.evaluate([case(f"q{n}", g, passage) for n, g in enumerate(grades)])
 
     release(5, 4)
-    same = release(5, 4)
-    assert finding(same).headline.startswith("Your system is unchanged")
-    assert finding(release(5, 5)).label == "Better"
-    assert finding(release(5, 5, failing=3)).headline == (
-        "Your system changed: it raised passage relevance by 1.00, and lowered answer relevance "
-        "by 0.40, though with these cases that could be chance."
-    )
+    assert headline(release(5, 4)).kind == "unchanged"
+    better = release(5, 5)
+    assert headline(better).kind == "better"
+    assert of_drift(better.drift, gate="fail").kind == "changed"
+    assert headline(release(5, 5, failing=3)).kind == "changed"
     lost = release(5, 5, silent=4)
-    assert (finding(lost).label, [alert.kind for alert in lost.alerts]) == (
-        "Outputs lost",
-        ["outputs"],
-    )
+    assert (headline(lost).kind, [alert.kind for alert in lost.alerts]) == ("outputs", ["outputs"])
     assert [
         (one.before, one.after) for one in lost.drift.cases if one.metric == "answer_score"
     ] == [(5, None)] * 4
 
-    failure = Failure("invalid_reply", 23, [("No JSON.", 20), ("Grade 7.", 3)])
-    assert replace(same, failures=[failure]).unscored == [
-        "23 items got no grade (invalid_reply). 20 of them: No JSON. 3 of them: Grade 7."
-    ]
+
+def test_worse_is_not_said_above_a_gate_that_passes(workspace):
+    workspace.configure(gate={"require_calibration": False, "margins": {"answer_score": 1.5}})
+    workspace.start_with(answers(5))
+    summary = workspace.evaluate(answers(4, "2"))
+    assert (summary.gate.outcome, headline(summary).kind) == ("pass", "allowed_loss")
+    assert of_drift(summary.drift, gate="fail").kind == "worse"
 
 
 def test_a_collapsed_slice_is_named_first_though_the_rest_gained(workspace):
@@ -100,7 +96,7 @@ def test_a_collapsed_slice_is_named_first_though_the_rest_gained(workspace):
 
     release(5, 3)
     summary = release(1, 5)
-    assert finding(summary).headline == "Cases with lang=de got much worse."
+    assert (headline(summary).kind, headline(summary).loss.found.subject) == ("slice", "lang=de")
     assert (summary.alerts[0].kind, summary.alerts[0].subject) == ("slice", "lang=de")
 
 
