@@ -18,8 +18,8 @@ from relevance_assets.rubrics import rubric_of
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.text.plain import listed, prose
 from relevance_assets.warehouse import results
+from relevance_assets.warehouse.schema import column_types
 from relevance_assets.warehouse.tables import Column, tables
-from relevance_assets.warehouse.warehouse import column_types
 
 Metadata = dict[str, Any]
 PROBLEMS = "problems"

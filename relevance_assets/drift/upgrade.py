@@ -26,7 +26,8 @@ def decide_old_evaluations(db: Database, config: Config) -> None:
         settings = Settings.today(config, evaluation)
         try:
             found = decide(Facts.load(db, settings, evaluation))
-        except Exception as error:  # one evaluation must not keep the whole warehouse shut
+        except (ArithmeticError, AssertionError, LookupError, TypeError, ValueError) as error:
+            # One odd evaluation must not keep the whole warehouse shut.
             _log.warning("Evaluation %s gets no findings: %r", evaluation.title, error)
             found = []
         db.connection.begin()

@@ -24,8 +24,17 @@ class Entry:
     notes: Sequence[str]  # what to know before comparing its means with the others'
 
     def as_json(self) -> dict[str, Any]:
-        kept = "evaluation_id dataset name created_at experiment baseline_id cases coverage"
-        return {name: getattr(self.evaluation, name) for name in kept.split()} | {
+        kept = (
+            "evaluation_id",
+            "dataset",
+            "name",
+            "created_at",
+            "experiment",
+            "baseline_id",
+            "cases",
+            "coverage",
+        )
+        return {name: getattr(self.evaluation, name) for name in kept} | {
             "is_baseline": self.is_baseline,
             "gate": self.gate,
             "means": self.means,

@@ -115,9 +115,19 @@ class Summary:
 
     def as_json(self) -> dict[str, Any]:
         evaluation = self.evaluation
-        kept = "evaluation_id dataset name experiment baseline_id cause cases missing_cases items"
+        kept = (
+            "evaluation_id",
+            "dataset",
+            "name",
+            "experiment",
+            "baseline_id",
+            "cause",
+            "cases",
+            "missing_cases",
+            "items",
+        )
         return {
-            **{name: getattr(evaluation, name) for name in kept.split()},
+            **{name: getattr(evaluation, name) for name in kept},
             "scored": evaluation.scored,
             "coverage": evaluation.coverage,
             "meta": evaluation.meta,

@@ -13,7 +13,7 @@ from relevance_assets.rubrics import Rubric, rubrics_of
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.warehouse import evaluations
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.tables import Table
+from relevance_assets.warehouse.tables import PublicTable
 
 Rows = list[dict[str, Any]]
 
@@ -238,7 +238,7 @@ def _in_metric_order(rows: Rows) -> Rows:
     return sorted(rows, key=lambda row: built_in.place(row["metric"]))
 
 
-def preview(db: Database, table: Table, evaluation: Evaluation) -> tuple[int, Rows]:
+def preview(db: Database, table: PublicTable, evaluation: Evaluation) -> tuple[int, Rows]:
     """How many rows an evaluation has in a public table, complete yet or not, and the first few."""
     query = table.query.replace("e.stage = 'complete'", "true")
     owner = "evaluation_id" if any(c.name == "evaluation_id" for c in table.columns) else "dataset"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from relevance_assets.warehouse.database import Database
 
-_NOT_COPIED = ("format", "journal")
+_NOT_COPIED = ("format",)
 # The record of what happened, which outlives the evaluations that it names.
 _HISTORY = ("calls", "ledger_position", "alerts", "baselines", "review_claims")
 _SNAPSHOTS = """

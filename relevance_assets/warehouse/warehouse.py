@@ -8,9 +8,9 @@ import logging
 import os
 import tempfile
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -34,6 +34,8 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Warehouse:
     folder: Path
+    # Works out what an older format lacks and SQL alone can't. It runs before anything is read.
+    fill_in: Callable[[Database], None] = field(default=lambda _: None, compare=False)
 
     @property
     def path(self) -> Path:
@@ -207,11 +209,13 @@ class Warehouse:
                 # A client that opens a missing file makes a blank one, which is as good as lost.
                 if not (copy and schema.is_blank(db)):
                     schema.migrate(db, self.path)
+                    self.fill_in(db)
                     yield db
                     return
         self._create(copy)
         with opened(self.path) as db:
             schema.migrate(db, self.path)
+            self.fill_in(db)
             yield db
 
     def _create(self, copy: Path | None) -> None:
@@ -236,7 +240,7 @@ class Warehouse:
 
     def _readable_copy(self) -> Path:
         with self._explained():
-            return read_only.readable_copy(self.path, self.published)
+            return read_only.readable_copy(self.path, self.published, self.fill_in)
 
     def _not_writable(self) -> RelevanceError:
         return RelevanceError(f"{self.folder} is read-only, and this command has to write there.")

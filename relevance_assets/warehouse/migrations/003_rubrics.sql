@@ -165,7 +165,7 @@ CREATE TABLE internal.digests (
 -- Like staged scores, these rows are kept for each dataset's latest evaluation.
 CREATE TABLE internal.reused_scores (evaluation_id VARCHAR NOT NULL, snapshot_id VARCHAR NOT NULL);
 
--- See warehouse/journal.py. An entry with neither `added` nor `amended` is for the whole table.
+-- Format 5 drops this table.
 CREATE TABLE internal.journal (
     token VARCHAR NOT NULL,  -- tells it from the entry in that place of any other warehouse
     name VARCHAR NOT NULL,

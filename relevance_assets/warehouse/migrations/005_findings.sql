@@ -51,3 +51,6 @@ SELECT evaluation_id, position, name, outcome,
     if(stop > 0, left(reason, stop), reason) AS lead,
     if(stop > 0, reason[stop + 2:], '') AS rest
 FROM (SELECT *, strpos(reason, '. ') AS stop FROM internal.gate_results);
+
+-- It served a way of publishing in parts.
+DROP TABLE internal.journal;
