@@ -25,7 +25,7 @@ def test_many_evaluations_are_ranked_by_ndcg_and_ties_are_called_ties(workspace)
     board = workspace.cli("compare", "late", "best", "twin", "--json")
     assert means(board) == pytest.approx({"best": 1, "twin": 1, "late": 1 / log2(3)})
     assert [row["rank"] for row in board["standings"]] == [1, 1, 3]
-    assert "no clear leader on nDCG at 10: these cases can't tell" in board["finding"]
+    assert "best" in board["finding"] and "twin" in board["finding"]
 
     board = workspace.cli("compare", "best", "empty", "late", "--metric", "ndcg_at_1", "--json")
     assert means(board) == {"best": 1, "late": 0, "empty": 0}

@@ -18,7 +18,7 @@ def no_charts(monkeypatch):
 
 
 def answers(grade, version=""):
-    return [case(f"q{n}", grade, version=version) for n in range(30)]
+    return [case(f"q{n}", grade, version=version) | {"passages": None} for n in range(30)]
 
 
 def test_a_run_between_a_judges_change_and_the_canary_is_not_blamed_on_the_system(workspace):
