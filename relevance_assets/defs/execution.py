@@ -11,7 +11,7 @@ import dagster as dg
 from relevance_assets.defs.build import of_dataset
 from relevance_assets.defs.instance import explaining_damage, open_instance
 from relevance_assets.defs.metadata import PROBLEMS
-from relevance_assets.defs.resources import REASON, Dataset
+from relevance_assets.defs.resources import GATED, REASON, Dataset
 from relevance_assets.domain.errors import RelevanceError, causes
 from relevance_assets.evaluation.run import Options
 from relevance_assets.project.folder import Project
@@ -26,6 +26,8 @@ def execute(
     observer: Observer,
     reason: str,
     only: Sequence[str] = (),
+    *,
+    gated: bool = False,
 ) -> str:
     """Materializes the dataset's assets, or `only` these. Returns the evaluation's id."""
     dataset = Dataset(name, project, lambda: project, observer, browsed=False)
@@ -44,7 +46,7 @@ def execute(
                 instance,
                 asset_selection=[dataset.key(table) for table in only] or None,
                 run_id=run_id,
-                tags={REASON: reason},
+                tags={REASON: reason} | ({GATED: "true"} if gated else {}),
             )
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None

@@ -17,6 +17,7 @@ from relevance_assets.project.observer import Observer
 REASON = "relevance/reason"
 DATASET = "relevance/dataset"
 UNATTENDED = "relevance/unattended"
+GATED = "relevance/gated"
 NAME = "relevance/name"
 MODEL = "relevance/model"
 EXPERIMENT = "relevance/experiment"
@@ -96,6 +97,7 @@ def _requested(dataset: Dataset, context: dg.InitResourceContext) -> Run:
         dataset.observer or Observer(notify=context.log.info),
         reason=reason,
         unattended=UNATTENDED in tags,
+        gated=GATED in tags,
     )
 
 

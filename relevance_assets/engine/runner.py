@@ -23,7 +23,7 @@ from relevance_assets.engine.openai.dialect import Dialect
 from relevance_assets.engine.openai.endpoint import address
 from relevance_assets.engine.openai.responses import Fault
 from relevance_assets.engine.openai.throttle import Throttle
-from relevance_assets.engine.plan import Judged, Plan, Slot
+from relevance_assets.engine.plan import Plan, Slot
 from relevance_assets.engine.prompt import Prompt
 from relevance_assets.engine.replies import read
 from relevance_assets.engine.transports.batch import BatchTransport
@@ -96,13 +96,6 @@ class Runner:
         """The embedded judge has none, which shows as 0."""
         judges = self.context.judges
         return {r: judges[r].epochs.current if r in judges else 0 for r in self.version}
-
-    async def judge(self, work: Work) -> list[Judged]:
-        """As `grade`, but all in memory, and with its cautions among the warnings."""
-        judged = list(grading := await self.grade(work))
-        for caution in grading.cautions():
-            self._warn(caution)
-        return judged
 
     async def grade(self, work: Work) -> Grading:
         """Sends what the ledger lacks. If a reply shows a new model, that one grades it all."""

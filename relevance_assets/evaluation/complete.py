@@ -22,7 +22,7 @@ def report_drift(run: Run, evaluation_id: EvaluationId) -> Evaluation:
         evaluation = handover.to_continue(db, run, evaluation_id, "measured")
         if evaluation.threshold != project.config.answers.threshold:
             problem = "answers.threshold has changed since case_metrics was measured."
-            raise handover.refusal(problem, "case_metrics")
+            raise handover.Refusal(problem, "case_metrics")
         is_first = (
             not evaluation.experiment
             and evaluation.coverage >= MIN_COVERAGE
@@ -75,4 +75,4 @@ def to_report(run: Run, drift: EvaluationId, calibration: EvaluationId) -> Evalu
         calibrated = handover.to_read(db, calibration, "started")
     problem = "drift_reports and calibration_reports are about different evaluations."
     is_ahead = calibrated.created_at > evaluation.created_at
-    raise handover.refusal(problem, "drift_reports" if is_ahead else "calibration_reports")
+    raise handover.Refusal(problem, "drift_reports" if is_ahead else "calibration_reports")

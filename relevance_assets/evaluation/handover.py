@@ -28,9 +28,6 @@ class Refusal(RelevanceError):
         self.problem, self.steps, self.stages = problem, steps, stages
 
 
-refusal = Refusal
-
-
 def to_read(db: Database, evaluation_id: EvaluationId, stage: Stage) -> Evaluation:
     """For a step that may also work on a complete evaluation."""
     evaluation = evaluations.stored(db, evaluation_id)

@@ -72,6 +72,7 @@ def new_evaluation(run: Run) -> Evaluation:
         meta=options.meta,
         reason=run.reason,
         experiment=bool(options.trial) or options.limit is not None,
+        gated=run.gated,
         sample_size=options.limit,
         labelled_by=run.source.labelled_by,
     )

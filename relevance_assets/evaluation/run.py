@@ -60,6 +60,7 @@ class Run:
     observer: Observer = field(default_factory=Observer)
     reason: str | None = None
     unattended: bool = False  # started by a sensor or a schedule
+    gated: bool = False  # started by the gate
     workers: Workers | None = None  # for the judging step
 
     @property

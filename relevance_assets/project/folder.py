@@ -16,6 +16,7 @@ from relevance_assets.project.names import check_choice, check_names
 from relevance_assets.rubrics import Rubric
 from relevance_assets.rubrics.files import load_rubric
 from relevance_assets.warehouse import evaluations
+from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.warehouse import Warehouse
 
 
@@ -45,7 +46,13 @@ class Project:
 
     @property
     def warehouse(self) -> Warehouse:
-        return Warehouse(self.state)
+        return Warehouse(self.state, self._decide_old_evaluations)
+
+    def _decide_old_evaluations(self, db: Database) -> None:
+        if evaluations.undecided(db):
+            from relevance_assets.drift.upgrade import decide_old_evaluations  # slow to import
+
+            decide_old_evaluations(db, self.config)
 
     def ledger(self) -> Ledger:
         if self.config.workers is None:

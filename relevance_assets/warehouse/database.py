@@ -91,8 +91,6 @@ class Database:
     def execute(self, sql: str, **values: Any) -> duckdb.DuckDBPyConnection:
         return self.connection.execute(_parsed(sql), values or None)
 
-    amend = execute
-
     @contextmanager
     def rolled_back(self) -> Iterator[None]:
         """Whatever the transaction has written is undone at the end."""

@@ -102,13 +102,13 @@ def _copied_from(db: Database, evaluation: Evaluation) -> dict[str, str]:
 
 def _blame_passages(db: Database, evaluation: Evaluation) -> None:
     """Note each passage's text. One that habitually draws answers from the evidence has misled."""
-    db.amend(
+    db.execute(
         f"""UPDATE internal.diagnoses d SET text_id = p.text_id FROM {_PASSAGES} p
         WHERE evaluation_id = $id AND p.case_id = d.case_id AND p.passage_id = d.passage_id""",
         **_of(evaluation),
     )
     unused = "evaluation_id = $id AND fault = 'not_used'"
-    db.amend(
+    db.execute(
         f"""WITH drawn AS (
             SELECT text_id, count(DISTINCT query_id) AS drawn
             FROM internal.diagnoses JOIN {_CASES} USING (case_id) WHERE {unused} GROUP BY text_id),
@@ -122,7 +122,7 @@ def _blame_passages(db: Database, evaluation: Evaluation) -> None:
         evidence=faults.GRADES_EVIDENCE,
         **_of(evaluation),
     )
-    db.amend(
+    db.execute(
         f"UPDATE internal.diagnoses SET passage_id = NULL, text_id = NULL WHERE {unused}",
         id=evaluation.evaluation_id,
     )
@@ -133,7 +133,7 @@ def trace_lost_evidence(db: Database, evaluation: Evaluation) -> None:
     lacks = "SELECT 1 FROM internal.diagnoses WHERE evaluation_id = $id AND fault = 'not_retrieved'"
     if not db.value(f"{lacks} LIMIT 1", id=evaluation.evaluation_id):
         return
-    db.amend(
+    db.execute(
         f"""WITH earlier AS (
             SELECT evaluation_id, snapshot_id, created_at FROM internal.evaluations
             WHERE dataset = $dataset AND stage = 'complete' AND snapshot_id != $snapshot

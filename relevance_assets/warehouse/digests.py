@@ -10,7 +10,7 @@ from relevance_assets.domain.code import CODE
 from relevance_assets.domain.keys import digest
 from relevance_assets.warehouse.database import Database
 
-Step = Literal["read", "judge", "compare"]
+Step = Literal["read", "judge"]
 
 
 class Inputs(NamedTuple):
@@ -23,7 +23,7 @@ class Inputs(NamedTuple):
         return cls(step, f"{CODE}/{digest(step, parts)}")
 
 
-class Earlier(NamedTuple):
+class Recorded(NamedTuple):
     evaluation_id: str
     note: Any  # what the step has to know of its result, beyond that evaluation's rows
 
@@ -40,10 +40,10 @@ def record(db: Database, evaluation_id: str, inputs: Inputs, note: object = None
 
 def forget(db: Database, evaluation_id: str, step: Step) -> None:
     sql = "DELETE FROM internal.digests WHERE evaluation_id = $id AND step = $step"
-    db.amend(sql, id=evaluation_id, step=step)
+    db.execute(sql, id=evaluation_id, step=step)
 
 
-def find(db: Database, inputs: Inputs) -> Earlier | None:
+def find(db: Database, inputs: Inputs) -> Recorded | None:
     """The last complete evaluation with these inputs. Another's rows may yet change."""
     found = db.execute(
         """SELECT evaluation_id, note FROM internal.digests
@@ -51,7 +51,7 @@ def find(db: Database, inputs: Inputs) -> Earlier | None:
         WHERE digest = $digest AND stage = 'complete' ORDER BY created_at DESC LIMIT 1""",
         digest=inputs.digest,
     ).fetchall()
-    return Earlier(found[0][0], json.loads(found[0][1])) if found else None
+    return Recorded(found[0][0], json.loads(found[0][1])) if found else None
 
 
 def was_judged(db: Database, snapshot_id: str | None) -> bool:
@@ -66,18 +66,3 @@ def of_rows(db: Database, query: str, **values: Any) -> str:
     """Names a query's rows, in any order."""
     sql = f"SELECT count(*) || '/' || coalesce(sum(hash(found)), 0) FROM ({query}) found"
     return str(db.value(sql, **values))
-
-
-def copy_rows(
-    db: Database, table: str, earlier: Earlier, evaluation_id: str, **other: object
-) -> None:
-    """Make an earlier evaluation's rows in a private table this one's too, with `other` values."""
-    replaced = ", ".join(["$id AS evaluation_id", *(f"${name} AS {name}" for name in other)])
-    db.replace(table, evaluation_id, [])
-    db.execute(
-        f"""INSERT INTO internal.{table} SELECT * REPLACE ({replaced})
-        FROM internal.{table} WHERE evaluation_id = $earlier""",
-        id=evaluation_id,
-        earlier=earlier.evaluation_id,
-        **other,
-    )

@@ -24,7 +24,7 @@ _READING = "evaluation_id = $id AND snapshot_id = $snapshot"
 
 
 def stage(db: Database, evaluation_id: str, snapshot_id: str, rows: Iterable[Row]) -> None:
-    db.amend(
+    db.execute(
         f"DELETE FROM internal.staged_scores WHERE {_READING}",
         id=evaluation_id,
         snapshot=snapshot_id,
@@ -54,7 +54,7 @@ def unstage(db: Database, dataset: str, evaluation_id: str) -> None:
 def reuse(db: Database, evaluation_id: str, snapshot_id: str, earlier_id: str) -> None:
     """Take over the validated scores that a complete evaluation has of the snapshot."""
     reading = {"id": evaluation_id, "snapshot": snapshot_id}
-    db.amend(f"DELETE FROM internal.scores WHERE {_READING}", **reading)
+    db.execute(f"DELETE FROM internal.scores WHERE {_READING}", **reading)
     db.execute(
         """INSERT INTO internal.scores SELECT * REPLACE ($id AS evaluation_id)
         FROM internal.scores WHERE evaluation_id = $earlier AND snapshot_id = $snapshot""",
@@ -95,7 +95,7 @@ def accept(db: Database, evaluation_id: str, snapshot_id: str) -> None:
     """Only `evaluation.validation` calls this, for scores that have just passed their suite."""
     reading = {"id": evaluation_id, "snapshot": snapshot_id}
     source = f"FROM internal.staged_scores WHERE {_READING}"
-    db.amend(f"DELETE FROM internal.scores WHERE {_READING}", **reading)
+    db.execute(f"DELETE FROM internal.scores WHERE {_READING}", **reading)
     db.execute(
         f"INSERT INTO internal.scores BY NAME SELECT {_ITEM}, {_JUDGMENT_ID} {source}", **reading
     )

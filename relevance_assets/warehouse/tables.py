@@ -37,9 +37,6 @@ class PublicTable:
         return "\n".join([f"CREATE OR REPLACE VIEW {self.name} AS {self.query};", *statements])
 
 
-Table = PublicTable
-
-
 @cache
 def tables() -> dict[str, PublicTable]:
     files = sorted((Path(__file__).parent / "views").glob("*.sql"))

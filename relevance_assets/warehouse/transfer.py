@@ -5,7 +5,6 @@ from pathlib import Path
 
 from relevance_assets.warehouse.database import Database
 
-_NOT_COPIED = ("format",)
 # The record of what happened, which outlives the evaluations that it names.
 _HISTORY = ("calls", "ledger_position", "alerts", "baselines", "review_claims")
 _SNAPSHOTS = """
@@ -49,7 +48,7 @@ def copy(
         """SELECT table_name FROM duckdb_tables()
         WHERE database_name = current_database() AND schema_name = 'internal'"""
     )
-    for table in sorted({row["table_name"] for row in listed} - {*_NOT_COPIED, *_SHARED}):
+    for table in sorted({row["table_name"] for row in listed} - {"format", *_SHARED}):
         insert = f"INSERT INTO internal.{table} BY NAME FROM {other}.internal.{table}"
         if table not in _HISTORY:
             chosen = "evaluation_id IN (SELECT unnest($ids::VARCHAR[]))"

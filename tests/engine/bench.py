@@ -41,7 +41,7 @@ def grades(judgments):
 
 def judge(runner, cases, rubrics=None):
     work = dict.fromkeys(rubrics, cases) if rubrics else cases
-    return [judgment for _, judgment in asyncio.run(runner.judge(work))]
+    return [judgment for _, judgment in asyncio.run(runner.grade(work))]
 
 
 def version_in(root, **settings):

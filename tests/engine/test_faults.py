@@ -163,7 +163,7 @@ def test_cancelling_loses_at_most_the_requests_in_flight(bench):
     cases = marked(20)
 
     async def interrupt():
-        task = asyncio.create_task(bench.runner(concurrency=4).judge(cases))
+        task = asyncio.create_task(bench.runner(concurrency=4).grade(cases))
         while bench.sent < 30:
             await asyncio.sleep(0.001)
         task.cancel()

@@ -72,7 +72,7 @@ def test_a_model_may_follow_the_prompts_own_reply_at_high_risk(bench, monkeypatc
     monkeypatch.setattr(bench.endpoint.endpoint, "verdict", lambda *_: reply)
     (bench.root / "own.md").write_text(PASSAGE_PROMPT)
     runner = bench.runner(passage_prompt="own.md", risk_level="high", passages_per_request=2)
-    _, row = score_rows(asyncio.run(runner.judge({"passage": [CASE]})), runner.version)
+    _, row = score_rows(asyncio.run(runner.grade({"passage": [CASE]})), runner.version)
     assert (row["score"], row["uncertain"], bench.sent) == (4, None, 1)
     assert (row["is_distractor"], row["judge_is_distractor"]) == (False, True)
     assert (row["duplicate_of"], row["judge_duplicate_of"]) == (None, "d1")

@@ -65,10 +65,10 @@ def test_high_risk_needs_gold_answers_and_asks_for_doubt(bench):
 
 def test_a_constant_judge_and_missing_gold_answers_draw_warnings(bench):
     passages = tuple(Passage(str(n), f"{n} [[passage 3]]") for n in range(20))
-    judge(runner := bench.runner(), [Case("1", "Why?", passages=passages)])
-    assert len(runner.warnings) == 2
-    judge(runner := bench.runner(), marked(5))
-    assert runner.warnings == []
+    for cases, expected in (([Case("1", "Why?", passages=passages)], 2), (marked(5), 0)):
+        grading = asyncio.run(bench.runner().grade(cases))
+        list(grading)
+        assert len(list(grading.cautions())) == expected
 
 
 def test_an_estimate_counts_what_is_still_to_pay(bench):

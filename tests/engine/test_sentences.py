@@ -16,7 +16,7 @@ PASSAGES = (Passage("d1", "The pool has six lanes."), Passage("d2", "Swim daily 
 def rows(bench):
     def rows(case, *rubrics):
         runner = bench.runner(rubrics=rubrics)
-        return list(score_rows(asyncio.run(runner.judge([case])), runner.version))
+        return list(score_rows(asyncio.run(runner.grade([case])), runner.version))
 
     return rows
 

@@ -32,13 +32,13 @@ def test_init_run_and_ui_work_outside_the_checkout(tmp_path, source):
         assert runs["runsOrError"]["results"] == [{"status": "SUCCESS"}]
 
 
-def test_duckdb_1_0_reads_every_table_as_the_newest_does(workspace, tmp_path):
+def test_duckdb_1_1_reads_every_table_as_the_newest_does(workspace, tmp_path):
     workspace.evaluate([case("a", 5, 4, answer_label=1, tags={"lang": "en"})])
     workspace.evaluate([case("a", 2, 1, tags={"lang": "en"})], probe="always")
     script = """import duckdb, json, sys
 db = duckdb.connect(sys.argv[1], config={"autoload_known_extensions": False})
 names = db.execute("SELECT view_name FROM duckdb_views WHERE comment IS NOT NULL").fetchall()
 print(json.dumps({name: len(db.execute(f"FROM {name}").fetchall()) for (name,) in names}))"""
-    python = environment(tmp_path / "env", "duckdb==1.0.0") / "python"
+    python = environment(tmp_path / "env", "duckdb==1.1.0") / "python"
     printed = subprocess.check_output([python, "-c", script, workspace.project.warehouse.published])
     assert json.loads(printed) == {name: len(workspace.sql(f"FROM {name}")) for name in tables()}
