@@ -45,7 +45,7 @@ def command(
     dataset's holdout is used.
     """
     from relevance_assets.cli import display
-    from relevance_assets.drift import wording
+    from relevance_assets.present import wording
     from relevance_assets.project.folder import targets
     from relevance_assets.trust.candidates import Candidate, as_line
     from relevance_assets.trust.promotion import promote
