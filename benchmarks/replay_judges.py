@@ -20,8 +20,8 @@ from relevance_assets.rubrics.builtin.passage import SCALE
 from relevance_assets.stats.agreement import Pairs, agreement, alpha
 from relevance_assets.stats.paired import mean_interval
 from relevance_assets.stats.ppi import FEWEST_CASES, corrected_mean
-from relevance_assets.trust.contest import Graded, compare, pairs_of
 from relevance_assets.trust.fitting import fit_mapping
+from relevance_assets.trust.promotion_test import LabelledGrade, compare, pairs_of
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.marked_cases import recorded
 from tests.support.project import Workspace
@@ -104,10 +104,11 @@ def fitting(path, draws=FITS):
             fitted = fit_mapping(rubric, _graded(sample, judge))
             raw = _graded(table[graded & ~known], judge)
             mapped = [one._replace(grade=fitted[one.grade - 1]) for one in raw]
-            found = compare(rubric, raw, mapped)
+            found = compare(rubric, raw, mapped).figures
             # The same with a smaller holdout, and measured on queries that the test never saw.
             held = set(shuffled[len(shuffled) * 3 // 4 :])
-            small = compare(rubric, *([o for o in s if o.group in held] for s in (raw, mapped)))
+            sides = ([one for one in side if one.group in held] for side in (raw, mapped))
+            small = compare(rubric, *sides).figures
             was, now = (
                 alpha(pairs_of([one for one in side if one.group not in held], SCALE))
                 for side in (raw, mapped)
@@ -129,7 +130,7 @@ def fitting(path, draws=FITS):
 
 def _graded(table, judge):
     rows = zip(table.iloc[:, 0], table.human, table[judge], strict=True)
-    return [Graded(query, Label(label, label), int(grade)) for query, label, grade in rows]
+    return [LabelledGrade(query, Label(label, label), int(grade)) for query, label, grade in rows]
 
 
 def main():

@@ -45,10 +45,10 @@ def command(
     dataset's holdout is used.
     """
     from relevance_assets.cli import display
+    from relevance_assets.evaluation.promotion import promote
     from relevance_assets.present import wording
     from relevance_assets.project.folder import targets
     from relevance_assets.trust.candidates import Candidate, as_line
-    from relevance_assets.trust.promotion import promote
 
     candidate = Candidate(model, prompts, examples, rubric, fit)
     chosen = targets(shell.project, None, dataset)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from relevance_assets.present.promotion import missing_for_test
 from relevance_assets.present.trust import passing
 from relevance_assets.rubrics import Rubric
 from relevance_assets.stats.ppi import FEWEST_CASES
 from relevance_assets.text.plain import count, listed, one_line, share
-from relevance_assets.trust.contest import missing_labels
 from relevance_assets.trust.report import Disagreement, Trust
 from relevance_assets.trust.verdict import (
     WORTH_FITTING,
@@ -78,7 +78,7 @@ def _advice(calibration: Calibration) -> str:
             f" Fitting it to your labels would raise alpha by about {figures.fit_gain:.2f}, at no "
             "cost: relevance promote --fit."
         )
-        if missing := missing_labels(calibration.rubric, calibration.holdout):
+        if missing := missing_for_test(calibration.rubric, calibration.holdout):
             advice += f" {missing}"
     return advice
 

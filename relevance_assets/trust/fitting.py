@@ -1,6 +1,6 @@
 """Fits a judge to people's labels outside the holdout: a mapping of its grades, or its cuts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pydantic import JsonValue
@@ -10,31 +10,30 @@ from relevance_assets.project.folder import Project
 from relevance_assets.rubrics import Item, Rubric, rubric_of
 from relevance_assets.rubrics.units import PASSAGE
 from relevance_assets.stats import mapping
-from relevance_assets.text.plain import count, listed
 from relevance_assets.trust.candidates import Keys
-from relevance_assets.trust.contest import Graded, pairs_of
+from relevance_assets.trust.promotion_test import LabelledGrade, pairs_of
 
 MOST_FOR_CUTS = 1000  # passages that the embedded judge reads again for their scores
 
 
 class Fit(NamedTuple):
+    """Of a mapping or of cuts, never of both."""
+
     keys: Keys
-    description: str
+    labels: int  # how many it was fitted to
+    moves: Mapping[str, str]  # the levels that count as others
+    cuts: Sequence[float] = ()
+    earlier_cuts: Sequence[float] = ()
 
 
-def missing_labels(rubric: Rubric, groups: Sequence[str]) -> str | None:
+def labels_needed(groups: Sequence[str]) -> int:
     """What is lacking for a fit, given the case or conversation of each labelled item."""
-    needed = max(mapping.FEWEST_ITEMS - len(groups), mapping.FEWEST_CASES - len(set(groups)))
-    if needed <= 0:
-        return None
-    return (
-        f"People must label {count(needed, f'more {rubric.item_noun}')} outside the holdout, so "
-        f"that there are {mapping.FEWEST_ITEMS} or more to fit to, in at least "
-        f"{mapping.FEWEST_CASES} cases or conversations. About {mapping.ENOUGH_ITEMS} are best."
-    )
+    return max(mapping.FEWEST_ITEMS - len(groups), mapping.FEWEST_CASES - len(set(groups)), 0)
 
 
-def fit(project: Project, version: RubricVersion, rows: Sequence[tuple[Item, Graded]]) -> Fit:
+def fit(
+    project: Project, version: RubricVersion, rows: Sequence[tuple[Item, LabelledGrade]]
+) -> Fit:
     """`rows` have the judge's own grades, before any mapping."""
     rubric = rubric_of(version)
     rows = [(item, graded) for item, graded in rows if graded.grade and not graded.by_rule]
@@ -42,19 +41,18 @@ def fit(project: Project, version: RubricVersion, rows: Sequence[tuple[Item, Gra
         return cuts
     moves = rubric.scale.moves(fit_mapping(rubric, [graded for _, graded in rows]))
     if not moves:
-        return Fit(without_mapping(project, rubric.name), "Every grade stays as the judge gave it.")
+        return Fit(without_mapping(project, rubric.name), len(rows), moves)
     named: JsonValue = {given: _plain(counted) for given, counted in moves.items()}
     keys: Keys = {("rubrics", rubric.name, "mapping"): named}
     keys["rubrics", rubric.name, "fitted_to"] = version.signature
-    said = listed([f"{given} counts as {counted}" for given, counted in moves.items()])
-    return Fit(keys, f"Fitted to {count(len(rows), 'label')}: the judge's {said}.")
+    return Fit(keys, len(rows), moves)
 
 
 def has_cuts(version: RubricVersion) -> bool:
     return version.embedded and rubric_of(version).unit is PASSAGE
 
 
-def fit_mapping(rubric: Rubric, graded: Sequence[Graded]) -> tuple[int, ...]:
+def fit_mapping(rubric: Rubric, graded: Sequence[LabelledGrade]) -> tuple[int, ...]:
     return mapping.fit(pairs_of(graded, rubric.scale), rubric.lowest_movable)
 
 
@@ -68,7 +66,9 @@ def _plain(level: str) -> str | int:
     return int(level) if level.isascii() and level.isdigit() else level
 
 
-def _cuts(project: Project, rubric: Rubric, rows: Sequence[tuple[Item, Graded]]) -> Fit | None:
+def _cuts(
+    project: Project, rubric: Rubric, rows: Sequence[tuple[Item, LabelledGrade]]
+) -> Fit | None:
     """The embedded judge grades a passage by a score, which is finer than any mapping of grades.
 
     None if its cuts decide too few of these passages.
@@ -94,6 +94,4 @@ def _cuts(project: Project, rubric: Rubric, rows: Sequence[tuple[Item, Graded]])
     keys["judge", "embedded", "passage_cuts"] = list(cuts)
     if config.answerable_cut is None:  # or answers, which are not being tested, would follow them
         keys["judge", "embedded", "answerable_cut"] = config.passage_cuts[1]
-    now, before = (listed([f"{cut:g}" for cut in own]) for own in (cuts, config.passage_cuts))
-    said = f"the cuts are {now}, in place of {before}"
-    return Fit(keys, f"Fitted to {count(len(decided), 'label')}: {said}.")
+    return Fit(keys, len(decided), {}, cuts, config.passage_cuts)

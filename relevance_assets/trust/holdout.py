@@ -13,8 +13,8 @@ from relevance_assets.domain.versions import RubricVersion
 from relevance_assets.engine.plan import Judged
 from relevance_assets.project.folder import Project
 from relevance_assets.rubrics import Item, Rubric
-from relevance_assets.trust.contest import Graded
 from relevance_assets.trust.labels import labelled_cases, read_labels
+from relevance_assets.trust.promotion_test import LabelledGrade
 from relevance_assets.trust.review_queue import words
 from relevance_assets.warehouse import labels, snapshots
 from relevance_assets.warehouse.database import Database
@@ -44,9 +44,9 @@ class Labelled:
                 if key in given:
                     self.labels.setdefault(key, (group, given[key]))
 
-    def graded(self, rubric: Rubric, judged: Iterable[Judged]) -> list[tuple[Item, Graded]]:
+    def graded(self, rubric: Rubric, judged: Iterable[Judged]) -> list[tuple[Item, LabelledGrade]]:
         """Each labelled text once, from the judgments of `cases`."""
-        found: dict[str, tuple[Item, Graded]] = {}
+        found: dict[str, tuple[Item, LabelledGrade]] = {}
         for _, together in groupby(judged, lambda one: one.item.case.id):
             own = list(together)
             keys = rubric.text_keys([item for item, _ in own])
@@ -54,7 +54,7 @@ class Labelled:
                 if key in self.labels:
                     verdict, by_rule = judgment.verdict, judgment.request_key is None
                     grade = verdict.score if verdict else None
-                    graded = Graded(*self.labels[key], grade, verdict is None, by_rule)
+                    graded = LabelledGrade(*self.labels[key], grade, verdict is None, by_rule)
                     found.setdefault(key, (item, graded))
         return list(found.values())
 

@@ -2,10 +2,11 @@ import pytest
 
 from relevance_assets.domain.cases import Label
 from relevance_assets.domain.errors import RelevanceError
+from relevance_assets.present.promotion import worded
 from relevance_assets.project.folder import Project
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.trust.candidates import version_of, write
-from relevance_assets.trust.contest import Graded, compare
+from relevance_assets.trust.promotion_test import Ground, LabelledGrade, compare
 
 MAPPING = {("rubrics", "passage", "mapping"): {"3": 2}, ("judge", "model"): "b"}
 
@@ -58,7 +59,7 @@ def test_a_bad_mapping_is_refused(tmp_path, mapping, problem):
 def compared(rubric, labels, before, after):
     def graded(grades):
         return [
-            Graded(str(n), Label(label, label), grade)
+            LabelledGrade(str(n), Label(label, label), grade)
             for n, (label, grade) in enumerate(zip(labels, grades, strict=True))
         ]
 
@@ -66,22 +67,38 @@ def compared(rubric, labels, before, after):
 
 
 RIGHT, WRONG, FAULTS = [2, 5] * 10, [5, 2] * 10, [1, 3] * 20
-REFUSED = [
-    ("answer", RIGHT, RIGHT, WRONG, "agrees with people less"),
-    ("answer", RIGHT, RIGHT, [4] * 20, "every holdout answer the grade 4"),
+REFUSED = {
+    Ground.WORSE: ("answer", RIGHT, RIGHT, WRONG),
+    Ground.ONE_GRADE: ("answer", RIGHT, RIGHT, [4] * 20),
     # A gain that may be chance: it mends three grades, and spoils two.
-    ("answer", RIGHT, WRONG[:3] + RIGHT[3:], RIGHT[:18] + WRONG[18:], "too few labels to rule out"),
-    ("faithfulness", FAULTS + [1] * 5, FAULTS + [3] * 5, FAULTS + [None] * 5, "no grade to 5 more"),
-]
+    Ground.MAY_BE_WORSE: ("answer", RIGHT, WRONG[:3] + RIGHT[3:], RIGHT[:18] + WRONG[18:]),
+    Ground.FAULTS_PASSED_OVER: (
+        "faithfulness",
+        FAULTS + [1] * 5,
+        FAULTS + [3] * 5,
+        FAULTS + [None] * 5,
+    ),
+}
 
 
-@pytest.mark.parametrize(("rubric", "labels", "before", "after", "reason"), REFUSED)
-def test_a_candidate_must_be_shown_to_be_no_worse(rubric, labels, before, after, reason):
-    assert compared(rubric, labels, before, labels).accepted
-    assert not compared(rubric, labels, before, after).accepted
+@pytest.mark.parametrize("ground", REFUSED)
+def test_a_candidate_must_be_shown_to_be_no_worse(ground):
+    rubric, labels, before, after = REFUSED[ground]
+    assert compared(rubric, labels, before, labels).figures.accepted
+    ruling = compared(rubric, labels, before, after)
+    assert (ruling.ground, ruling.figures.accepted) == (ground, False)
 
 
 @pytest.mark.wording
-@pytest.mark.parametrize(("rubric", "labels", "before", "after", "reason"), REFUSED)
-def test_a_refusal_says_why(rubric, labels, before, after, reason):
-    assert reason in compared(rubric, labels, before, after).reason
+@pytest.mark.parametrize(
+    ("ground", "reason"),
+    [
+        (Ground.WORSE, "agrees with people less"),
+        (Ground.ONE_GRADE, "every holdout answer the grade 4"),
+        (Ground.MAY_BE_WORSE, "too few labels to rule out"),
+        (Ground.FAULTS_PASSED_OVER, "no grade to 5 more sentences"),
+    ],
+)
+def test_a_refusal_says_why(ground, reason):
+    rubric = BUILT_IN[REFUSED[ground][0]]
+    assert reason in worded(rubric, compared(*REFUSED[ground])).reason

@@ -13,21 +13,22 @@ from relevance_assets.domain.evaluations import new_id, now
 from relevance_assets.domain.versions import JudgeVersion, RubricVersion
 from relevance_assets.engine.plan import Judged
 from relevance_assets.engine.rows import score_rows
+from relevance_assets.present import promotion as wording
 from relevance_assets.project import runners
 from relevance_assets.project.folder import Project
 from relevance_assets.project.observer import Observer
 from relevance_assets.quality.failures import require
 from relevance_assets.rubrics import Item, Rubric, rubric_of
-from relevance_assets.trust import candidates, contest, fitting
+from relevance_assets.trust import candidates, fitting, promotion_test
 from relevance_assets.trust.candidates import Candidate, Keys, edited, version_of
-from relevance_assets.trust.contest import Graded, Outcome
 from relevance_assets.trust.holdout import Holdout, Labelled
+from relevance_assets.trust.promotion_test import LabelledGrade, PromotionRow
 
 
 @dataclass(frozen=True)
 class Promotion:
     promotion_id: str
-    rubrics: dict[str, Outcome]
+    rubrics: dict[str, PromotionRow]
     titles: dict[str, str]  # of those rubrics
     written: Keys  # none if it was refused
     usage: Usage
@@ -93,9 +94,9 @@ def _lacking(holdout: Holdout, rubrics: Sequence[Rubric], *, fit: bool) -> dict[
     """The rubrics that have too few labels, each with what to do. Not all of them may be."""
     found = {}
     for rubric in rubrics:
-        missing = [contest.missing_labels(rubric, holdout.held[rubric.name].groups)]
+        missing = [wording.missing_for_test(rubric, holdout.held[rubric.name].groups)]
         if fit:
-            missing.append(fitting.missing_labels(rubric, holdout.rest[rubric.name].groups))
+            missing.append(wording.missing_for_fit(rubric, holdout.rest[rubric.name].groups))
         if any(missing):
             found[rubric.name] = " ".join(filter(None, missing))
     if len(found) == len(rubrics):
@@ -109,17 +110,16 @@ def _lacking(holdout: Holdout, rubrics: Sequence[Rubric], *, fit: bool) -> dict[
 
 def _leaks(
     project: Project, holdout: Holdout, versions: Mapping[str, RubricVersion]
-) -> Iterator[tuple[str, Outcome]]:
+) -> Iterator[tuple[str, PromotionRow]]:
     for name, version in versions.items():
         current = version_of(project, name)
         if version.raw_id != current.raw_id and (case_id := holdout.leak(version)):
-            reason = f"Its {name} prompt or examples hold text of the holdout case {case_id}."
-            yield name, _between(Outcome(False, reason), current, version)
+            yield name, _between(PromotionRow(False, wording.leak(name, case_id)), current, version)
 
 
 def _test(
     grader: "_Grader", holdout: Holdout, name: str, keys: Keys, *, fit: bool
-) -> tuple[Outcome, Keys]:
+) -> tuple[PromotionRow, Keys]:
     """Also all the keys that make the candidate, with those that were fitted."""
     project, fitted = grader.project, None
     tried = edited(project, keys)
@@ -132,16 +132,17 @@ def _test(
     tried = edited(project, keys)
     version = version_of(tried, name)
     if version.id == current.id:
-        found = Outcome(False, "Fitting finds nothing to change in the current judge.")
+        found = PromotionRow(False, wording.NOTHING_TO_FIT)
     else:
         before = grader.grades(project, current, holdout.held[name])
         after = grader.grades(tried, version, holdout.held[name])
-        found = contest.compare(rubric_of(version), before, after)
-    found = replace(found, candidate_fit=fitted.description if fitted else None)
+        rubric = rubric_of(version)
+        found = wording.worded(rubric, promotion_test.compare(rubric, before, after))
+    found = replace(found, candidate_fit=wording.fitted(fitted) if fitted else None)
     return _between(found, current, version), keys
 
 
-def _between(found: Outcome, current: RubricVersion, candidate: RubricVersion) -> Outcome:
+def _between(found: PromotionRow, current: RubricVersion, candidate: RubricVersion) -> PromotionRow:
     return replace(
         found,
         current_model=current.model,
@@ -173,9 +174,13 @@ class _Grader:
     usage: Usage = field(default_factory=Usage)
     warnings: dict[str, list[str]] = field(default_factory=dict)  # by the judge's raw id
     # So that a failed request is not sent again for another mapping of the same judge.
-    _known: dict[tuple[str, Labelled], list[tuple[Item, Graded]]] = field(default_factory=dict)
+    _known: dict[tuple[str, Labelled], list[tuple[Item, LabelledGrade]]] = field(
+        default_factory=dict
+    )
 
-    def grades(self, project: Project, version: RubricVersion, labelled: Labelled) -> list[Graded]:
+    def grades(
+        self, project: Project, version: RubricVersion, labelled: Labelled
+    ) -> list[LabelledGrade]:
         return [
             one._replace(grade=version.mapped(one.grade)) if one.grade and not one.by_rule else one
             for _, one in self.raw(project, version, labelled)
@@ -183,7 +188,7 @@ class _Grader:
 
     def raw(
         self, project: Project, version: RubricVersion, labelled: Labelled
-    ) -> list[tuple[Item, Graded]]:
+    ) -> list[tuple[Item, LabelledGrade]]:
         """The judge's own grades. `project` has the config that `version` comes from."""
         key = version.raw_id, labelled
         if key not in self._known:
