@@ -143,7 +143,7 @@ def _caveats(summary: Summary, details: bool, told: Sequence[Condition]) -> Iter
     else:
         yield from (one.finding for one in checks if one.state == "disagrees")
         unchecked = [
-            one.rubric.name for one in checks if one.state in ("never checked", "too few labels")
+            one.rubric.name for one in checks if one.state in ("never_checked", "too_few_labels")
         ]
         if unchecked:
             which = "" if len(unchecked) == len(summary.checks) else f" on {', '.join(unchecked)}"

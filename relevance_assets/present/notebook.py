@@ -55,6 +55,6 @@ def _caveats(summary: Summary) -> list[str]:
     if summary.evaluation.coverage < 1:
         caveats += [wording.coverage(summary.evaluation), *summary.unscored]
     caveats += [one.finding for one in summary.checks if one.state == "disagrees"]
-    if any(one.state in ("never checked", "too few labels") for one in summary.checks):
+    if any(one.state in ("never_checked", "too_few_labels") for one in summary.checks):
         caveats.append("The judge is not yet checked against people. To do so: relevance review")
     return caveats

@@ -15,7 +15,7 @@ from relevance_assets.present import alerts, wording
 from relevance_assets.present.drift import SHOWN_CASES, Drift
 from relevance_assets.present.fixes import Fixes, fixes
 from relevance_assets.present.gate import Gate, gate_of
-from relevance_assets.present.trust import Check
+from relevance_assets.present.trust import JudgeCheck
 from relevance_assets.project.folder import Project
 from relevance_assets.rubrics import rubric_of, rubrics_of
 from relevance_assets.rubrics.metrics import Metrics
@@ -43,7 +43,7 @@ class Summary:
     regenerated: tuple[int, int]  # cases asked again, and those that then passed
     usage: Usage
     trust: dict[RubricName, Trust]
-    checks: list[Check]  # what `trust` comes to
+    checks: list[JudgeCheck]  # what `trust` comes to
     findings: list[Finding]
     gate: Gate | None  # None if it was not run, and what it would say is in doubt or off the point
     alerts: list[Alert]
@@ -185,7 +185,7 @@ def summarize(project: Project, evaluation_id: str, drift: Drift | None = None) 
             usage=results.usage(db, evaluation_id),
             trust=trusted,
             checks=[
-                Check.of(rubric_of(evaluation.version[name]), one, project.config.calibration)
+                JudgeCheck.of(rubric_of(evaluation.version[name]), one, project.config.calibration)
                 for name, one in trusted.items()
             ],
             findings=found,

@@ -9,11 +9,11 @@ from relevance_assets.stats.agreement import share_agreed
 from relevance_assets.text.plain import count, share
 from relevance_assets.trust.report import Trust
 
-State = Literal["agrees", "disagrees", "too few labels", "never checked"]
+State = Literal["agrees", "disagrees", "too_few_labels", "never_checked"]
 
 
 @dataclass(frozen=True)
-class Check:
+class JudgeCheck:
     rubric: Rubric
     state: State
     labels: int  # by people
@@ -21,15 +21,15 @@ class Check:
     between_people: float | None = None  # the same for two people who labelled one item
 
     @classmethod
-    def of(cls, rubric: Rubric, trust: Trust, config: CalibrationConfig) -> "Check":
+    def of(cls, rubric: Rubric, trust: Trust, config: CalibrationConfig) -> "JudgeCheck":
         if not trust.by_people or not trust.confusion:
-            return cls(rubric, "never checked", 0, None)
+            return cls(rubric, "never_checked", 0, None)
         needed = trust.labels_needed
         has_enough = trust.by_people >= config.min_items if needed is None else needed == 0
         # Labels that are all alike can't show a judge wrong, however many there are.
         can_tell = has_enough and sum(map(any, trust.confusion)) > 1
         state: State = (
-            "agrees" if trust.calibrated else "disagrees" if can_tell else "too few labels"
+            "agrees" if trust.calibrated else "disagrees" if can_tell else "too_few_labels"
         )
         agreed = share_agreed(trust.confusion, rubric.scale)
         return cls(rubric, state, trust.by_people, agreed, trust.people_agreement)

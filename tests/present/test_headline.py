@@ -4,7 +4,7 @@ from relevance_assets.config.review import CalibrationConfig
 from relevance_assets.present.headline import headline, of_drift
 from relevance_assets.present.report import gather
 from relevance_assets.present.summary import summarize
-from relevance_assets.present.trust import Check
+from relevance_assets.present.trust import JudgeCheck
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.trust.calibration import Trust
 from relevance_assets.web.report import charts
@@ -105,13 +105,13 @@ def test_a_collapsed_slice_is_named_first_though_the_rest_gained(workspace):
     [
         (60, "people", True, "agrees"),
         (60, "people", False, "disagrees"),
-        (10, "people", False, "too few labels"),
-        (60, "model", False, "never checked"),
+        (10, "people", False, "too_few_labels"),
+        (60, "model", False, "never_checked"),
     ],
 )
 def test_a_judge_that_disagrees_is_told_from_one_never_checked(labels, by, calibrated, state):
     confusion = [[0] * 5 for _ in range(5)]
     confusion[0][1], confusion[4][1] = labels * 4 // 5, labels // 5
     trust = Trust(calibrated, "", labels, by, 0.1, confusion)
-    check = Check.of(BUILT_IN["answer"], trust, CalibrationConfig())
+    check = JudgeCheck.of(BUILT_IN["answer"], trust, CalibrationConfig())
     assert (check.state, check.agreement) == (state, 0.8 if by == "people" else None)

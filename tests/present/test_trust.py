@@ -4,7 +4,7 @@ import pytest
 
 from relevance_assets.config.review import CalibrationConfig
 from relevance_assets.present.calibration import details, disagreement, untitled_verdict, worded
-from relevance_assets.present.trust import Check
+from relevance_assets.present.trust import JudgeCheck
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.trust.report import Disagreement, Trust
 from relevance_assets.trust.verdict import (
@@ -29,7 +29,7 @@ def report(*problems, **figures):
 def test_whether_the_labels_were_enough_is_as_calibration_found_it(needed, disagrees, min_items):
     confusion = [[25, 0, 0, 0, 0], *[[0] * 5] * 3, [0, 0, 0, 0, 25]]
     trust = Trust(False, "", **FIFTY, confusion=confusion, labels_needed=needed)
-    found = Check.of(ANSWER, trust, CalibrationConfig(min_items=min_items))
+    found = JudgeCheck.of(ANSWER, trust, CalibrationConfig(min_items=min_items))
     assert (found.state == "disagrees") == disagrees
 
 

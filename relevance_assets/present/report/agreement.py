@@ -2,7 +2,7 @@
 
 from relevance_assets.present.page import Agreement, Tone
 from relevance_assets.present.summary import Summary
-from relevance_assets.present.trust import Check, State, passing
+from relevance_assets.present.trust import JudgeCheck, State, passing
 from relevance_assets.stats.agreement import share_agreed
 from relevance_assets.text.plain import count, share
 from relevance_assets.trust.report import Trust
@@ -15,9 +15,9 @@ def agreements(summary: Summary) -> list[Agreement]:
         Agreement(
             title=check.rubric.title,
             tone=_TONES.get(check.state, "doubt"),
-            is_checked=check.state != "never checked",
+            is_checked=check.state != "never_checked",
             finding=_finding(check, found),
-            verdict="" if check.state == "never checked" else found.advice or "",
+            verdict="" if check.state == "never_checked" else found.advice or "",
             figures=_figures(found),
             labels="People's label" if found.by_people else "A model's label",
             levels=check.rubric.scale.names,
@@ -27,8 +27,8 @@ def agreements(summary: Summary) -> list[Agreement]:
     ]
 
 
-def _finding(check: Check, found: Trust) -> str:
-    if check.state != "never checked" or not found.confusion:
+def _finding(check: JudgeCheck, found: Trust) -> str:
+    if check.state != "never_checked" or not found.confusion:
         return check.finding
     agreed = share(share_agreed(found.confusion, check.rubric.scale) or 0)
     return (

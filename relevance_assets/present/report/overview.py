@@ -14,8 +14,8 @@ from relevance_assets.present.trust import State
 # The gravest first. `{}` names the rubrics, unless all are in one state.
 _JUDGE: dict[State, tuple[Tone, str, str]] = {
     "disagrees": ("bad", "Disagrees with people", "Its grades don't match your reviewers'{}."),
-    "never checked": ("doubt", "Never checked", "No person's labels test its grades{} yet."),
-    "too few labels": ("doubt", "Too few labels", "It takes more labels to check it{}."),
+    "never_checked": ("doubt", "Never checked", "No person's labels test its grades{} yet."),
+    "too_few_labels": ("doubt", "Too few labels", "It takes more labels to check it{}."),
     "agrees": ("good", "Agrees with people", "Its grades match your reviewers'{}."),
 }
 
