@@ -119,9 +119,14 @@ def _write(path: Path, data: bytes) -> None:
 
 def _start_epochs(project: "Project", model: str | None) -> None:
     """In a new epoch no stored verdict is used, so the run judges both sides again."""
-    from relevance_assets.engine.version import resolve
+    from relevance_assets.config.rubrics import DEFAULT_RUBRICS
+    from relevance_assets.engine.version import judge_version
 
-    models = [model] if model else resolve(project.config.judge, project.root, weights=False).models
+    models = (
+        [model]
+        if model
+        else judge_version(project.config, project.root, DEFAULT_RUBRICS, weights=False).models
+    )
     with project.ledger() as ledger:
         for name in sorted(set(models)):
             ledger.new_epoch(name, "asked for with relevance gate --judge-again")

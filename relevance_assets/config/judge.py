@@ -75,9 +75,6 @@ class JudgeConfig(Section):
     embedded: EmbeddedConfig = EmbeddedConfig()
     """The models behind the embedded judge, and the thresholds for their scores."""
 
-    def settings_of(self, rubric: str) -> "JudgeConfig":
-        return self.model_copy(update={"model": getattr(self, f"{rubric}_model", None)})
-
     @field_validator("base_url")
     @classmethod
     def _is_an_address(cls, url: str | None) -> str | None:

@@ -1,13 +1,13 @@
 """What the ledger records, and what judging costs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple, Protocol
 
 from relevance_assets.domain.cases import RubricName, Turn
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.domain.verdicts import Judgment, Verdict
+from relevance_assets.domain.verdicts import Verdict
 
 Purpose = Literal["judge", "canary"]
 
@@ -36,7 +36,7 @@ class Call:
     created_at: datetime
     http_status: int | None = None
     raw_reply: str | None = None
-    error: str | None = None  # a call without one is unread until its Reading is written
+    error: str | None = None  # a call without one is unread until its ParsedReply is written
     served_model: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -44,7 +44,7 @@ class Call:
     rubric_version: str | None = None  # as JSON: how to read the reply
 
 
-class Reading(NamedTuple):
+class ParsedReply(NamedTuple):
     """What a call's reply said: a verdict for each of its positions, or an error."""
 
     call: Call
@@ -95,27 +95,6 @@ class Batch(NamedTuple):
     file_id: str  # stored before the batch is made, so that it can be found without its id
     created_at: float  # seconds since 1970
     batch_id: str | None = None
-
-
-class Ledger(Protocol):
-    """The ledger as judging sees it. Whatever writes is durable when it returns."""
-
-    def write(self, calls: Sequence[Call], replies: Sequence[Reading]) -> None: ...
-    def unread(self) -> list[Call]: ...
-    def judgments(self, keys: Iterable[str], epoch: int) -> dict[tuple[str, int], Judgment]: ...
-    def judged_at(self, keys: Iterable[str], epoch: int) -> dict[tuple[str, int], float]: ...
-    def epoch(self, model: str) -> int: ...
-    def served_names(self, model: str) -> dict[str, int]: ...
-    def follow(self, model: str, name: str) -> int: ...
-    def pool(self, model: str, names: Iterable[str], epoch: int) -> None: ...
-    def new_epoch(self, model: str, reason: str) -> int: ...
-    def note(self, name: str) -> str | None: ...
-    def set_note(self, name: str, value: str) -> None: ...
-    def save_batch(self, batch: Batch, calls: Sequence[Call] = ()) -> None: ...
-    def batches(self) -> list[Batch]: ...
-    def batched_keys(self, batch: Batch) -> set[str]: ...
-    def batched_calls(self, uids: Sequence[str]) -> list[Call]: ...
-    def close_batch(self, batch: Batch) -> None: ...
 
 
 class BudgetCounter(Protocol):

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
 
-from relevance_assets.domain.keys import digest as digest
-
 RubricName = str
 GRADES = (1, 2, 3, 4, 5)
 RELEVANT = 4  # a passage at this grade or above

@@ -79,10 +79,6 @@ class RubricVersion(BaseModel):
         return keys.raw_id(self)
 
     @property
-    def configured_id(self) -> str:
-        return keys.fingerprint(JudgeVersion({self.rubric: self}))
-
-    @property
     def signature(self) -> str:
         """The model and prompt, as the key `fitted_to` names them."""
         return self.model if self.embedded else f"{self.model}, prompt {self.prompt_version}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from relevance_assets.config.judge import JudgeConfig
 from relevance_assets.domain import keys
-from relevance_assets.domain.calls import Call, Ledger, Purpose, Request
+from relevance_assets.domain.calls import Call, Purpose, Request
 from relevance_assets.domain.cases import RubricName
 from relevance_assets.domain.verdicts import Verdict
 from relevance_assets.engine.budget import Meter
@@ -18,6 +18,7 @@ from relevance_assets.engine.openai.errors import lower_limit
 from relevance_assets.engine.openai.responses import Fault, Response
 from relevance_assets.engine.openai.throttle import Throttle
 from relevance_assets.engine.prompt import Prompt
+from relevance_assets.ledger.ledger import Ledger
 
 FATAL = ("bad_key", "no_quota", "unknown_model", "no_access", "batch_only")
 LEAST_LIMIT = 32  # tokens; no verdict fits in fewer

@@ -4,14 +4,15 @@ import heapq
 import json
 from collections.abc import Sequence
 
-from relevance_assets.domain.calls import BudgetSpent, Ledger, Probe, Replay, Request
+from relevance_assets.domain.calls import BudgetSpent, Probe, Replay, Request
 from relevance_assets.domain.cases import Case, RubricName
 from relevance_assets.domain.spool import batched
 from relevance_assets.domain.verdicts import Verdict
 from relevance_assets.engine.attempts import JudgingContext, Outcome
-from relevance_assets.engine.plan import Plan
 from relevance_assets.engine.prompt import Prompt
+from relevance_assets.engine.requests import Requests
 from relevance_assets.engine.transports.soonest import send_soonest
+from relevance_assets.ledger.ledger import Ledger
 
 SIZE = 100
 BUDGET_SHARE = 0.75  # with all of a small budget, each run would end before its first verdict
@@ -26,13 +27,13 @@ def draw(
     for cases in pools:
         if len(drawn) >= SIZE:
             break
-        plan = Plan(prompt, cases, ledger, epoch)
+        requests = Requests(prompt, cases, ledger, epoch)
         keys, taken = set[str](), {request.key for request in drawn}
-        for batch in batched(plan.keys(answered=True)):
+        for batch in batched(requests.keys(answered=True)):
             # The smallest of hashes, and so a random sample.
             keys = set(heapq.nsmallest(SIZE - len(drawn), keys.union(batch) - taken))
         if keys:
-            drawn += plan.requests(keys)
+            drawn += requests.with_keys(keys)
             ledger.set_note(name, json.dumps(drawn))
     return drawn
 

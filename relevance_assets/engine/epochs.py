@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from relevance_assets.domain.calls import Ledger
+from relevance_assets.ledger.ledger import Ledger
 
 MOST_MOVES = 3  # in one run; names that keep changing are pooled, like those that alternate
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from relevance_assets.config.judge import JudgeConfig
 from relevance_assets.domain.cases import Case, RubricName
 from relevance_assets.domain.versions import JudgeVersion
-from relevance_assets.engine.plan import Judged
-from relevance_assets.engine.plan import Plan as Requests
+from relevance_assets.engine.requests import Judged, Requests
 from relevance_assets.engine.rows import Row, score_rows
 
 CONSTANT_SHARE, CONSTANT_FROM = 0.95, 20  # of verdicts with one grade; verdicts needed to tell

@@ -4,8 +4,9 @@ import asyncio
 import itertools
 import uuid
 
-from relevance_assets.domain.calls import Call, Ledger, Reading
+from relevance_assets.domain.calls import Call, ParsedReply
 from relevance_assets.domain.errors import RelevanceError
+from relevance_assets.ledger.ledger import Ledger
 
 
 class Journal:
@@ -15,7 +16,7 @@ class Journal:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._calls: list[Call] = []
-        self._replies: list[Reading] = []
+        self._replies: list[ParsedReply] = []
         self._error: RelevanceError | None = None
         self._prefix, self._serial = uuid.uuid4().hex[:16], itertools.count()
 
@@ -23,7 +24,7 @@ class Journal:
         """In rising order, which keeps the ledger's index cheap to write."""
         return f"{self._prefix}{next(self._serial):08x}"
 
-    async def store(self, call: Call, reply: Reading | None = None) -> None:
+    async def store(self, call: Call, reply: ParsedReply | None = None) -> None:
         """Returns once the call is durable."""
         group = self._calls
         group.append(call)
@@ -35,7 +36,7 @@ class Journal:
         if self._error:
             raise self._error
 
-    def file(self, reply: Reading) -> None:
+    def file(self, reply: ParsedReply) -> None:
         """Goes with the next group. If it is lost, the stored reply is read again."""
         self._replies.append(reply)
 

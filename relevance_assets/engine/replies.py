@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from relevance_assets.domain.calls import Call, Reading
+from relevance_assets.domain.calls import Call, ParsedReply
 from relevance_assets.domain.verdicts import Verdict
 from relevance_assets.domain.versions import RubricVersion
 from relevance_assets.engine.openai.responses import Fault, Response, understand
@@ -20,7 +20,7 @@ _STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
 _MOST_FALSE_STARTS = 50  # each may scan the rest of the reply
 
 
-def read(call: Call, response: Response | None = None) -> Reading:
+def read(call: Call, response: Response | None = None) -> ParsedReply:
     """Needs only what the ledger holds, so a reply that outlived its process can be read too."""
     response = response or understand(call.http_status or 200, call.raw_reply or "")
     reader, fractions = _reader(call.rubric, call.rubric_version)
@@ -34,12 +34,12 @@ def read(call: Call, response: Response | None = None) -> Reading:
         expected = Expected(len(call.positions), call.high_risk, fractions)
         verdicts = parse(response.text, reader, expected, _quoted(call.request_tail, reader.field))
     except Fault as fault:
-        return Reading(call, (), str(fault))
+        return ParsedReply(call, (), str(fault))
     at = call.positions  # a call may hold only some of its request's items
     for place, verdict in enumerate(verdicts):
         if offset := verdict.twin_offset:
             verdicts[place] = replace(verdict, twin_offset=at[place + offset] - at[place])
-    return Reading(call, verdicts)
+    return ParsedReply(call, verdicts)
 
 
 def parse(text: str, reader: Reply, expected: Expected, quoted: list[Json]) -> list[Verdict]:

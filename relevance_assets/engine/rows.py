@@ -7,7 +7,7 @@ from typing import Any
 
 from relevance_assets.domain.verdicts import Judgment, Verdict
 from relevance_assets.domain.versions import JudgeVersion
-from relevance_assets.engine.plan import Judged
+from relevance_assets.engine.requests import Judged
 from relevance_assets.rubrics import Item, Rubric, rubrics_of
 from relevance_assets.text.duplicates import find_duplicates
 from relevance_assets.text.quotes import find_quote

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from relevance_assets.config.judge import BudgetConfig, JudgeConfig
-from relevance_assets.domain.calls import CacheStats, Estimate, Ledger, Order, Probe, Usage
+from relevance_assets.domain.calls import CacheStats, Estimate, Order, Probe, Usage
 from relevance_assets.domain.cases import Case, RubricName
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.keys import digest
@@ -23,11 +23,12 @@ from relevance_assets.engine.openai.dialect import Dialect
 from relevance_assets.engine.openai.endpoint import address
 from relevance_assets.engine.openai.responses import Fault
 from relevance_assets.engine.openai.throttle import Throttle
-from relevance_assets.engine.plan import Plan, Slot
 from relevance_assets.engine.prompt import Prompt
 from relevance_assets.engine.replies import read
+from relevance_assets.engine.requests import Requests, Slot
 from relevance_assets.engine.transports.batch import BatchTransport
 from relevance_assets.engine.transports.live import LiveTransport
+from relevance_assets.ledger.ledger import Ledger
 
 if TYPE_CHECKING:
     from relevance_assets.embedded import EmbeddedJudge
@@ -102,36 +103,36 @@ class Runner:
         epochs = None
         while epochs != self.epochs:
             epochs = self.epochs
-            plans = self._plan(work, self._failed.setdefault(tuple(epochs.values()), {}))
-            await self._fill(plans)
+            wanted = self._requests(work, self._failed.setdefault(tuple(epochs.values()), {}))
+            await self._fill(wanted)
         self.recover()
-        return Grading(self.version, self.epochs, plans, self._config, self._root)
+        return Grading(self.version, self.epochs, wanted, self._config, self._root)
 
     def cache(self, work: Work) -> dict[RubricName, CacheStats]:
-        return {rubric: plan.cache for rubric, plan in self._plan(work).items()}
+        return {rubric: requests.cache for rubric, requests in self._requests(work).items()}
 
     def estimate(self, work: Work) -> Estimate:
         """Sends nothing."""
-        total, plans = Usage(), self._plan(work).values()
-        for plan in plans:
-            if not plan.prompt.version.embedded:
-                self._add_cost(plan, total)
+        total, wanted = Usage(), self._requests(work).values()
+        for requests in wanted:
+            if not requests.prompt.version.embedded:
+                self._add_cost(requests, total)
         return Estimate(
-            items=sum(plan.items for plan in plans),
-            cached=sum(plan.cache.cached for plan in plans),
+            items=sum(requests.items for requests in wanted),
+            cached=sum(requests.cache.cached for requests in wanted),
             **vars(total),
         )
 
-    def _add_cost(self, plan: Plan, total: Usage) -> None:
-        version, dialect = plan.prompt.version, Dialect()
+    def _add_cost(self, requests: Requests, total: Usage) -> None:
+        version, dialect = requests.prompt.version, Dialect()
         rate, batches = BATCH_RATE if self._batch else 1, self._ledger.batches()
         paid = {key for batch in batches for key in self._ledger.batched_keys(batch)}
-        for request, positions in plan.orders():
+        for request, positions in requests.orders():
             if request.key in paid:
                 continue
-            body = dialect.body(plan.prompt, plan.prompt.user(request), request.size, 0, 1)
+            body = dialect.body(requests.prompt, requests.prompt.user(request), request.size, 0, 1)
             sent = tokens_in(body.head + body.tail)
-            written = plan.prompt.rubric.reader.tokens * len(positions)
+            written = requests.prompt.rubric.reader.tokens * len(positions)
             # One by one, since some list prices rise with the length of a request.
             cost = self.context.meter.price(version.model, sent, written)
             total.requests += 1
@@ -186,20 +187,22 @@ class Runner:
         if unread := self._ledger.unread():
             self._ledger.write([], [read(call) for call in unread])
 
-    def _plan(
+    def _requests(
         self, work: Work, failures: Mapping[Slot, Judgment] | None = None
-    ) -> dict[RubricName, Plan]:
+    ) -> dict[RubricName, Requests]:
         self.recover()
         cases = work if isinstance(work, Mapping) else dict.fromkeys(self.version, work)
         return {
-            rubric: Plan(self._prompts[rubric], own, self._ledger, self.epochs[rubric], failures)
+            rubric: Requests(
+                self._prompts[rubric], own, self._ledger, self.epochs[rubric], failures
+            )
             for rubric, own in cases.items()
         }
 
-    async def _fill(self, plans: dict[RubricName, Plan]) -> None:
-        """Gets what the plans lack. If an epoch moves, they stay short."""
-        total = sum(plan.slots for plan in plans.values())
-        count = total - sum(plan.missing for plan in plans.values())
+    async def _fill(self, wanted: dict[RubricName, Requests]) -> None:
+        """Gets what the ledger lacks. If an epoch moves, some stays missing."""
+        total = sum(requests.slots for requests in wanted.values())
+        count = total - sum(requests.missing for requests in wanted.values())
         self._progress(count, total)
 
         def done(key: str, outcomes: Mapping[int, Outcome | None]) -> None:
@@ -212,24 +215,26 @@ class Runner:
             self._progress(count, total)
 
         def orders(*, embedded: Sequence[bool] = (False, True)) -> Iterator[Order]:
-            for plan in short:
-                if plan.prompt.version.embedded in embedded:
-                    yield from plan.orders()
+            for requests in short:
+                if requests.prompt.version.embedded in embedded:
+                    yield from requests.orders()
 
         def go_on() -> bool:
             nonlocal count
-            for plan in short:
-                plan.refresh()
+            for requests in short:
+                requests.refresh()
             # A request that several cases share was counted once.
-            if count != (settled := total - sum(plan.missing for plan in short)):
+            if count != (settled := total - sum(requests.missing for requests in short)):
                 self._progress(count := settled, total)
-            return any(plan.missing for plan in short) and tuple(self.epochs.values()) == start
+            return (
+                any(requests.missing for requests in short) and tuple(self.epochs.values()) == start
+            )
 
         start, tolerate_outage = tuple(self.epochs.values()), count >= MIN_COVERAGE * total
-        short = [plan for plan in plans.values() if plan.missing]
-        remote = any(not plan.prompt.version.embedded for plan in short)
+        short = [requests for requests in wanted.values() if requests.missing]
+        remote = any(not requests.prompt.version.embedded for requests in short)
         if remote and self._may_wait_for_batch and self._ledger.batches():
-            lacking = {key for plan in short for key in plan.keys(answered=False)}
+            lacking = {key for requests in short for key in requests.keys(answered=False)}
             await BatchTransport(self.context, done).resume(lacking)
             if not go_on():
                 return

@@ -7,10 +7,10 @@ an answer that does not decline, was right, and is not asked for again.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from relevance_assets.domain.calls import Ledger
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.spool import Spool, batched
 from relevance_assets.engine.prompt import Prompt
+from relevance_assets.ledger.ledger import Ledger
 from relevance_assets.text.languages import is_english
 from relevance_assets.text.refusals import is_refusal
 

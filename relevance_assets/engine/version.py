@@ -9,7 +9,6 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from relevance_assets.config import Config
 from relevance_assets.config.judge import EMBEDDED, JudgeConfig
-from relevance_assets.config.rubrics import DEFAULT_RUBRICS, RubricConfig
 from relevance_assets.domain import keys
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.versions import JudgeVersion, RubricVersion
@@ -47,17 +46,6 @@ def judge_version(
                 read = weights_version(config.judge.embedded, root, name)
                 versions[name] = version.model_copy(update={"weights": read})
     return JudgeVersion(versions)
-
-
-def resolve(
-    config: JudgeConfig,
-    root: Path,
-    chosen: Mapping[str, RubricConfig] | None = None,
-    *,
-    weights: bool = True,
-) -> JudgeVersion:
-    whole = Config().model_copy(update={"judge": config, "rubrics": chosen or {}})
-    return judge_version(whole, root, chosen or DEFAULT_RUBRICS, weights=weights)
 
 
 def _rubric_version(config: Config, root: Path, name: str) -> RubricVersion:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.spool import Joined, Spool
-from relevance_assets.engine.plan import Judged
+from relevance_assets.engine.requests import Judged
 from relevance_assets.evaluation import inputs
 from relevance_assets.rubrics import Rubric, rubrics_of
 from relevance_assets.trust.labels import labelled_cases

@@ -11,7 +11,7 @@ from relevance_assets.domain.calls import Usage
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import new_id, now
 from relevance_assets.domain.versions import JudgeVersion, RubricVersion
-from relevance_assets.engine.plan import Judged
+from relevance_assets.engine.requests import Judged
 from relevance_assets.engine.rows import score_rows
 from relevance_assets.present import promotion as wording
 from relevance_assets.project import runners

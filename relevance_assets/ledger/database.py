@@ -46,7 +46,7 @@ class LedgerDatabase:
         with self._explained():
             if self.path:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self._processes, self.reading() as db:
+            with self._processes, self.connection() as db:
                 if schema.is_current(db, self.name):
                     return
                 if self.path:
@@ -59,7 +59,7 @@ class LedgerDatabase:
             self._engine.dispose()
 
     @contextmanager
-    def reading(self) -> Iterator[sa.Connection]:
+    def connection(self) -> Iterator[sa.Connection]:
         with self._explained(), self._engine.connect() as db:
             yield db
 
@@ -89,7 +89,7 @@ class LedgerDatabase:
             db.close()
 
     def is_held(self, name: str) -> bool:
-        with self.reading() as db:
+        with self.connection() as db:
             return not db.scalar(sa.select(sa.func.pg_try_advisory_xact_lock_shared(_number(name))))
 
     @contextmanager

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
-from relevance_assets.domain.calls import Batch, Call, Reading
+from relevance_assets.domain.calls import Batch, Call, ParsedReply
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.files import replacing
 from relevance_assets.domain.keys import text_id
@@ -30,6 +30,8 @@ _INVALID = t.calls.update().where(t.calls.c.uid == sa.bindparam("call"))
 
 
 class Ledger:
+    """Whatever writes is durable when it returns."""
+
     def __init__(self, path_or_url: Path | str) -> None:
         self.database = LedgerDatabase(path_or_url)
 
@@ -42,7 +44,7 @@ class Ledger:
     def close(self) -> None:
         self.database.close()
 
-    def write(self, calls: Sequence[Call], replies: Sequence[Reading]) -> None:
+    def write(self, calls: Sequence[Call], replies: Sequence[ParsedReply]) -> None:
         """One transaction. A stored verdict is never replaced."""
         rows = [_call_row(call) for call in calls]
         verdicts = [row for reply in replies for row in _verdict_rows(reply)]
@@ -65,12 +67,12 @@ class Ledger:
     def last_call(self) -> str | None:
         """Its uid. None in a ledger that has had no call."""
         query = sa.select(t.calls.c.uid).order_by(t.calls.c.call_id.desc()).limit(1)
-        with self.database.reading() as db:
+        with self.database.connection() as db:
             uid: str | None = db.scalar(query)
         return uid
 
     def _calls(self, query: sa.Executable) -> list[Call]:
-        with self.database.reading() as db:
+        with self.database.connection() as db:
             rows = [_dated(row) for row in db.execute(query).mappings()]
         return [Call(**{name: row[name] for name in _CALL}) for row in rows]
 
@@ -82,12 +84,12 @@ class Ledger:
             add(db, t.batched_calls, [_call_row(call) | {"batch": batch.uid} for call in calls])
 
     def batches(self) -> list[Batch]:
-        with self.database.reading() as db:
+        with self.database.connection() as db:
             return [Batch(*row) for row in db.execute(t.batches.select().order_by("created_at"))]
 
     def batched_keys(self, batch: Batch) -> set[str]:
         c = t.batched_calls.c
-        with self.database.reading() as db:
+        with self.database.connection() as db:
             return set(db.scalars(sa.select(c.request_key).where(c.batch == batch.uid)))
 
     def batched_calls(self, uids: Sequence[str]) -> list[Call]:
@@ -104,7 +106,7 @@ class Ledger:
         """The stored verdicts, by request key and position."""
         found, wanted, c = {}, sorted(keys), t.verdicts.c
         query = t.verdicts.select().where(c.request_key.in_(sa.bindparam("keys")), c.epoch == epoch)
-        with self.database.reading() as db:
+        with self.database.connection() as db:
             for start in range(0, len(wanted), BATCH):
                 rows = db.execute(query, {"keys": wanted[start : start + BATCH]})
                 for key, _, position, verdict, served, at in rows:
@@ -124,7 +126,7 @@ class Ledger:
         wanted, c = sorted(keys), t.verdicts.c
         query = sa.select(c.request_key, c.position, c.judged_at)
         query = query.where(c.request_key.in_(sa.bindparam("keys")), c.epoch == epoch)
-        with self.database.reading() as db:
+        with self.database.connection() as db:
             for start in range(0, len(wanted), BATCH):
                 rows = db.execute(query, {"keys": wanted[start : start + BATCH]}).all()
                 found |= {(key, position): at for key, position, at in rows}
@@ -132,13 +134,13 @@ class Ledger:
 
     def extent(self) -> tuple[str | None, int]:
         """Its last call, and how many verdicts it has."""
-        with self.database.reading() as db:
+        with self.database.connection() as db:
             verdicts = db.execute(sa.select(sa.func.count()).select_from(t.verdicts)).scalar_one()
         return self.last_call(), verdicts
 
     def reaches(self, last_call: str | None, verdicts: int) -> bool:
         """Whether it still holds all that it held at that `extent`. It is only ever added to."""
-        with self.database.reading() as db:
+        with self.database.connection() as db:
             found = db.scalar(sa.select(t.calls.c.uid).where(t.calls.c.uid == last_call))
         return found == last_call and self.extent()[1] >= verdicts
 
@@ -154,7 +156,7 @@ class Ledger:
             query = _CALLS.add_columns(c.uid.in_(t.unread.select()).label("unread"))
             query = query.where(c.call_id > call_id).order_by(c.call_id).limit(BATCH)
             batch: list[dict[str, Any]] = []
-            with self.database.reading() as db:
+            with self.database.connection() as db:
                 for found in db.execute(query).mappings().all():
                     if found["unread"]:
                         break
@@ -170,12 +172,12 @@ class Ledger:
             call_id = batch[-1]["call_id"]
 
     def epoch(self, model: str) -> int:
-        with self.database.reading() as db:
+        with self.database.connection() as db:
             return epochs.current(db, model) or 1
 
     def served_names(self, model: str) -> dict[str, int]:
         """Each name that the model was served as, and its latest epoch."""
-        with self.database.reading() as db:
+        with self.database.connection() as db:
             return epochs.names(db, model)
 
     def follow(self, model: str, name: str) -> int:
@@ -204,7 +206,7 @@ class Ledger:
             return epochs.succeed(db, model, reason)
 
     def note(self, name: str) -> str | None:
-        with self.database.reading() as db:
+        with self.database.connection() as db:
             value: str | None = db.scalar(sa.select(t.notes.c.value).where(t.notes.c.name == name))
         return value
 
@@ -267,7 +269,7 @@ def _call_row(call: Call) -> dict[str, Any]:
     return row | {"created_at": call.created_at.timestamp(), "positions": list(call.positions)}
 
 
-def _verdict_rows(reply: Reading) -> Iterator[dict[str, Any]]:
+def _verdict_rows(reply: ParsedReply) -> Iterator[dict[str, Any]]:
     call = reply.call
     for position, verdict in zip(call.positions, reply.verdicts, strict=False):
         yield {

@@ -24,7 +24,7 @@ def holds(database: LedgerDatabase, witness: Witness) -> bool:
     def times(column: sa.Column[float]) -> list[float]:
         c = column.table.c
         own = c.request_key == witness.request_key, c.epoch == witness.epoch
-        with database.reading() as db:
+        with database.connection() as db:
             return list(db.scalars(sa.select(column).where(*own)))
 
     def has_it(found: list[float]) -> bool:
@@ -43,7 +43,7 @@ def leave(database: LedgerDatabase, model: str, lost: Collection[int], last_used
         highest = max(epochs.highest(db, model, "epoch"), 1)
         return (epochs.current(db, model) or 1) in lost or highest < last_used
 
-    with database.reading() as db:
+    with database.connection() as db:
         if not must_move(db) and set(lost).isdisjoint(epochs.names(db, model).values()):
             return False
     with database.writing() as db:
@@ -55,7 +55,7 @@ def leave(database: LedgerDatabase, model: str, lost: Collection[int], last_used
 
 def began_by_loss(database: LedgerDatabase, model: str, epoch: int) -> bool:
     c = t.epochs.c
-    with database.reading() as db:
+    with database.connection() as db:
         reason = db.scalar(sa.select(c.reason).where(c.model == model, c.epoch == epoch))
     return bool(reason == _REASON)
 

@@ -22,7 +22,7 @@ def level(summary: Summary) -> Statement:
     others = [
         _level_of(rubric, summary)
         for rubric in rubrics_of(summary.evaluation.version).values()
-        if not rubric.editable and any(summary.grades.get(rubric.name, ()))
+        if not rubric.metrics and any(summary.grades.get(rubric.name, ()))
     ]
     clauses = filter(None, [", and ".join(parts), wording.listed(others)])
     return Statement(*[wording.sentence(one) for one in clauses] or ["Nothing has a clear grade."])

@@ -101,10 +101,6 @@ class Rubric:
         return bool(self.required_placeholders)
 
     @property
-    def editable(self) -> "Rubric | None":
-        return self if self.takes_prompt else None
-
-    @property
     def lowest_movable(self) -> int:
         """The lowest grade that a mapping may change, or lead to."""
         return 2 if self.misleads else 1

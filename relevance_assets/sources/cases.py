@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from relevance_assets.config.datasets import DatasetConfig
-from relevance_assets.domain import marks
-from relevance_assets.domain.cases import Case, Turn, digest
+from relevance_assets.domain import keys, marks
+from relevance_assets.domain.cases import Case, Turn
 from relevance_assets.domain.spool import Spool
 from relevance_assets.sources import (
     advice,
@@ -34,7 +34,7 @@ def query_key(query: str) -> str:
 def query_id(query: str, history: Iterable[Turn] = ()) -> str:
     """The user's earlier messages tell follow-ups apart. The system's change from run to run."""
     earlier = [query_key(turn.content) for turn in history if turn.role == messages.USER]
-    return "q-" + digest(query_key(query))[:12] + (f"-{digest(earlier)[:8]}" if earlier else "")
+    return keys.query_id(query_key(query), earlier)
 
 
 def build(

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain import marks
-from relevance_assets.domain.cases import Label, NamedLabel, Passage, Turn, digest
+from relevance_assets.domain.cases import Label, NamedLabel, Passage, Turn
 from relevance_assets.domain.errors import RelevanceError
+from relevance_assets.domain.keys import conversation_id
 from relevance_assets.sources import (
     conversations,
     labels,
@@ -217,7 +218,7 @@ class RowReader:
             turns = turns[-1:]  # one request, which repeats the earlier messages
         conversation = whole.conversation_id
         if len(turns) > 1:
-            conversation = conversation or whole.id or "c-" + digest([t.query for t in turns])[:12]
+            conversation = conversation or whole.id or conversation_id([t.query for t in turns])
         earlier = replace(whole, gold_answer=None, answer_label=None, passages=None, signals={})
         earlier = replace(earlier, labels=(), evidence_ids=())
         found = []

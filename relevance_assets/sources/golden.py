@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from relevance_assets.config.datasets import DatasetConfig
-from relevance_assets.domain import marks
-from relevance_assets.domain.cases import Case, digest
+from relevance_assets.domain import keys, marks
+from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.sources import datasets, messages, records, traces
 from relevance_assets.sources.cases import query_id
@@ -85,7 +85,7 @@ def _question(case: Case) -> str:
 def _conversation_id(case: Case) -> str:
     """From its opening question, so that turns which are added later join it."""
     asked = (turn.content for turn in case.history if turn.role == messages.USER)
-    return "c-" + digest(next(asked, case.query))[:12]
+    return keys.conversation_id(next(asked, case.query))
 
 
 def _without_judgments(case: Case) -> Case:

@@ -1,6 +1,5 @@
 """A case's passages, from a list of texts or objects, a printed list, or one plain text."""
 
-import hashlib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from relevance_assets.domain.cases import Passage
+from relevance_assets.domain.keys import passage_id
 from relevance_assets.sources import labels, printed, values
 from relevance_assets.sources.names import fold
 from relevance_assets.sources.reading import (
@@ -110,7 +110,7 @@ def identified(found: Sequence[Passage]) -> tuple[Passage, ...]:
         if passage.id and passage.id not in seen:
             seen.add(passage.id)
         else:
-            stem = passage.id or "p-" + hashlib.sha256(passage.text.encode()).hexdigest()[:10]
+            stem = passage.id or passage_id(passage.text)
             while (made := numbered(stem, repeats)) in texts:
                 pass
             passage = replace(passage, id=made)

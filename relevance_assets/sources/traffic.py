@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from relevance_assets.config.datasets import SampleConfig
-from relevance_assets.domain.cases import Case, digest
+from relevance_assets.domain.cases import Case
+from relevance_assets.domain.keys import digest
 from relevance_assets.sources.passages import numbered
 from relevance_assets.sources.reading import Loaded
 

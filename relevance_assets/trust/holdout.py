@@ -10,7 +10,7 @@ import pandas as pd
 
 from relevance_assets.domain.cases import HOLDOUT, Case, Label
 from relevance_assets.domain.versions import RubricVersion
-from relevance_assets.engine.plan import Judged
+from relevance_assets.engine.requests import Judged
 from relevance_assets.project.folder import Project
 from relevance_assets.rubrics import Item, Rubric
 from relevance_assets.trust.labels import labelled_cases, read_labels

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Self, get_args
 
-from relevance_assets.domain.cases import Case, Turn, digest
+from relevance_assets.domain.cases import Case, Turn
 from relevance_assets.domain.evaluations import Evaluation
+from relevance_assets.domain.keys import sheet_row_code
 from relevance_assets.domain.review import ReviewSource
 from relevance_assets.domain.scales import Scale
 from relevance_assets.rubrics import Rubric, rubrics_of
@@ -45,7 +46,7 @@ class ItemName(NamedTuple):
 
     @property
     def code(self) -> str:
-        return digest(self.evaluation_id, self.text_key, self.source, str(self.exported_at))[:8]
+        return sheet_row_code(self.evaluation_id, self.text_key, self.source, self.exported_at)
 
     def __str__(self) -> str:
         stamp = f"/{self.exported_at:{_STAMP}}" if self.exported_at else ""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import duckdb
 
-from relevance_assets.domain.cases import digest
 from relevance_assets.domain.errors import RelevanceError
+from relevance_assets.domain.keys import digest
 from relevance_assets.warehouse.database import Database, opened
 from relevance_assets.warehouse.tables import tables
 

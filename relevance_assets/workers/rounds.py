@@ -51,7 +51,7 @@ class Round:
 
     def terms(self) -> str | None:
         """None once the round is over: stopped, or left by its run."""
-        with self._database.reading() as db:
+        with self._database.connection() as db:
             found = db.scalar(sa.select(t.rounds.c.terms).where(self._own, ~t.rounds.c.stopped))
         return str(found) if found and self._database.is_held(self.id) else None
 
@@ -76,7 +76,7 @@ class Round:
         c, last = t.round_orders.c, -1
         query = sa.select(c.serial, c.order).where(c.round == self.id, c.shard == shard)
         while True:
-            with self._database.reading() as db:
+            with self._database.connection() as db:
                 rows = db.execute(query.where(c.serial > last).order_by(c.serial).limit(PAGE)).all()
             if not rows:
                 return
@@ -92,7 +92,7 @@ class Round:
         query = sa.select(c.report_id, c.report).where(c.round == self.id, c.report_id > after)
         if shard is not None:
             query = query.where(c.shard == shard)
-        with self._database.reading() as db:
+        with self._database.connection() as db:
             return [(number, text) for number, text in db.execute(query.order_by(c.report_id))]
 
     def take(self, dollars: float, most_dollars: float | None, most_requests: int | None) -> bool:
@@ -112,7 +112,7 @@ class Round:
 
     def spent(self) -> tuple[float, int]:
         self._charge(0, 0)
-        with self._database.reading() as db:
+        with self._database.connection() as db:
             row = db.execute(t.rounds.select().where(self._own)).first()
         return (row.dollars, row.requests) if row else (0, 0)
 
@@ -127,5 +127,5 @@ class Round:
         return charged
 
     def _write(self, statement: sa.Executable) -> bool:
-        with self._database.reading() as db, db.begin():
+        with self._database.connection() as db, db.begin():
             return bool(db.execute(statement).rowcount)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from relevance_assets.domain.calls import Batch, Call, Reading
+from relevance_assets.domain.calls import Batch, Call, ParsedReply
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.verdicts import Verdict
 from relevance_assets.ledger import ledger as module
@@ -35,7 +35,7 @@ def call(uid, key="k", epoch=1):
 
 def buy(ledger, bought, grade=4):
     ledger.write(
-        [bought], [Reading(bought, [Verdict(grade, "So.", partial_relevance=(("a", 2),))])]
+        [bought], [ParsedReply(bought, [Verdict(grade, "So.", partial_relevance=(("a", 2),))])]
     )
 
 
@@ -56,7 +56,7 @@ def test_calls_are_handed_on_in_order_and_only_once_final(ledger, monkeypatch):
     ledger.write([call("b")], [])
     buy(ledger, call("c"))
     assert (requests(ledger), ledger.unread()) == (["head a"], [call("b")])
-    ledger.write([], [Reading(call("b"), [], "invalid_reply: no")])
+    ledger.write([], [ParsedReply(call("b"), [], "invalid_reply: no")])
     assert requests(ledger) == ["head a", "head b", "head c"]
     assert next(ledger.calls_after(1))[0]["error"] == "invalid_reply: no"
 

@@ -2,6 +2,7 @@ import pytest
 
 from relevance_assets.domain.cases import Label
 from relevance_assets.domain.errors import RelevanceError
+from relevance_assets.domain.versions import JudgeVersion
 from relevance_assets.present.promotion import worded
 from relevance_assets.project.folder import Project
 from relevance_assets.rubrics import BUILT_IN
@@ -31,7 +32,7 @@ def test_a_mapping_is_written_into_any_layout_and_changes_the_judge_but_no_reque
     plain = version_of(project_with(tmp_path, '[judge]\nmodel = "b"'), "passage")
     assert mapped.mapping == (1, 2, 2, 4, 5)
     assert mapped.raw_id == plain.id != mapped.id
-    assert mapped.configured_id != plain.configured_id
+    assert len({JudgeVersion({"passage": one}).fingerprint for one in (mapped, plain)}) == 2
     assert len(list(mapped.changes(plain))) == 1
 
 

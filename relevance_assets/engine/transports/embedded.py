@@ -7,13 +7,14 @@ from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 from relevance_assets import embedded
-from relevance_assets.domain.calls import Call, Ledger, Order, Reading, Request
+from relevance_assets.domain.calls import Call, Order, ParsedReply, Request
 from relevance_assets.domain.verdicts import Verdict
 from relevance_assets.domain.versions import JudgeVersion
 from relevance_assets.engine.attempts import Done, Outcome
 from relevance_assets.engine.journal import Journal
 from relevance_assets.engine.openai.responses import Fault
 from relevance_assets.engine.prompt import to_json
+from relevance_assets.ledger.ledger import Ledger
 from relevance_assets.rubrics import rubric_of
 
 
@@ -43,7 +44,7 @@ async def grade_locally(
             else:
                 outcomes = dict(enumerate(verdicts))
                 call = replace(call, raw_reply=_raw_reply(verdicts))
-                reply = Reading(call, verdicts)
+                reply = ParsedReply(call, verdicts)
             await journal.store(call, reply)
             done(request.key, outcomes)
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.config.systems import PACING, TAG
-from relevance_assets.domain.cases import Case, digest
+from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
+from relevance_assets.domain.keys import digest
 from relevance_assets.sources import outputs
 from relevance_assets.sources.reading import Loaded, Log, brief, some
 from relevance_assets.sources.systems import command, http

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import IO, Self
 
 from relevance_assets.config.datasets import DatasetConfig
-from relevance_assets.domain.cases import Case, digest
+from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.files import replacing
+from relevance_assets.domain.keys import digest
 from relevance_assets.domain.spool import Spool
 from relevance_assets.sources import cases, json_files, outputs, records
 from relevance_assets.sources.reading import MAX_ROW, BadValue, Log, RawTable

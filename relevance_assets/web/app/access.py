@@ -12,8 +12,8 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from starlette.middleware.base import RequestResponseEndpoint
 
 from relevance_assets import config
-from relevance_assets.domain.cases import digest
 from relevance_assets.domain.errors import RelevanceError
+from relevance_assets.domain.keys import digest
 from relevance_assets.project.folder import Project
 from relevance_assets.trust import invitations
 

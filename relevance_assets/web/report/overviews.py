@@ -8,9 +8,9 @@ from importlib.metadata import version
 
 from pydantic import BaseModel, ValidationError
 
-from relevance_assets.domain.cases import digest
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.files import replacing
+from relevance_assets.domain.keys import digest
 from relevance_assets.present.page import Page, Status
 from relevance_assets.present.wording import Statement
 from relevance_assets.project.folder import Project

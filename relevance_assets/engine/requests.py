@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relevance_assets.domain.calls import CacheStats, Ledger, Order, Request
+from relevance_assets.domain.calls import CacheStats, Order, Request
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.spool import Spool, batched
 from relevance_assets.domain.verdicts import Judgment, Verdict
 from relevance_assets.engine.prompt import Prompt
 from relevance_assets.engine.unrecorded_context import as_already_graded
+from relevance_assets.ledger.ledger import Ledger
 from relevance_assets.rubrics import Item
 from relevance_assets.rubrics.gold_answers import best_only
 
@@ -27,8 +28,8 @@ class Judged(NamedTuple):
     judgment: Judgment
 
 
-class Plan:
-    """One rubric, in one epoch. It holds a batch of cases at a time, and asks the ledger anew."""
+class Requests:
+    """Those of one rubric and epoch. It holds one batch of cases, and asks the ledger anew."""
 
     def __init__(
         self,
@@ -74,7 +75,7 @@ class Plan:
             lacking = {key for key, _ in self._lacking(batch)}
             yield from _keys(batch) - lacking if answered else lacking
 
-    def requests(self, keys: set[str]) -> Iterator[Request]:
+    def with_keys(self, keys: set[str]) -> Iterator[Request]:
         """Those with these keys, once each."""
         return self._requests_among(zip(self.cases, self._slots, strict=True), keys)
 
