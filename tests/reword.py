@@ -39,7 +39,6 @@ ONLY_ERRORS = (
 # How the other strings start that read as English and are no message.
 NOT_MESSAGES = (
     # Flags in the stores.
-    "the dataset's first evaluation",
     "the ledger lost earlier verdicts",
     "the schema of ",
     # The heading by which a gate knows its earlier summary, whichever release wrote it.

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +14,10 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.files import FileKind, refuse_other_file
 
 if TYPE_CHECKING:
+    from relevance_assets.evaluation.run import Options
     from relevance_assets.present.gate import Gate
     from relevance_assets.present.summary import Summary
-    from relevance_assets.project.folder import Project
+    from relevance_assets.project.folder import Project, Target
 
 STATUS = {"pass": DONE, "fail": FAILED, "inconclusive": INCONCLUSIVE}
 JUNIT = FileKind("a gate's JUnit XML", rb'<\?xml [^>]*>\s*<testsuites name="relevance gate"')
@@ -75,7 +77,7 @@ def command(
     for path in (junit, markdown):
         path.parent.mkdir(parents=True, exist_ok=True)
     if judge_again:
-        _start_epochs(shell.project, asked["model"])
+        _start_epochs(shell.project, planned)
     seconds: dict[str, float] = {}
     gated: list[tuple[Summary, Gate]] = []
     for target, options in planned:
@@ -117,16 +119,12 @@ def _write(path: Path, data: bytes) -> None:
         path.write_bytes(data)
 
 
-def _start_epochs(project: "Project", model: str | None) -> None:
+def _start_epochs(project: "Project", planned: Sequence[tuple["Target", "Options"]]) -> None:
     """In a new epoch no stored verdict is used, so the run judges both sides again."""
-    from relevance_assets.config.rubrics import DEFAULT_RUBRICS
-    from relevance_assets.engine.version import judge_version
+    from relevance_assets.evaluation.run import Run
 
-    models = (
-        [model]
-        if model
-        else judge_version(project.config, project.root, DEFAULT_RUBRICS, weights=False).models
-    )
+    runs = (Run(target.project, target.dataset, "", options) for target, options in planned)
+    models = [model for one in runs for model in one.judge_version(weights=False).models]
     with project.ledger() as ledger:
         for name in sorted(set(models)):
             ledger.new_epoch(name, "asked for with relevance gate --judge-again")

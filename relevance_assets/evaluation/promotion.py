@@ -49,7 +49,7 @@ def promote(
         )
     holdout = Holdout.read(project, datasets)
     lacking = _lacking(holdout, [rubrics[name] for name in keys], fit=candidate.fit)
-    grader = _Grader(project, observer)
+    grader = _HoldoutGrader(project, observer)
     # Every file is read and checked before anything is sent.
     versions = {n: version_of(edited(project, keys[n]), n) for n in keys if n not in lacking}
     found = dict(_leaks(project, holdout, versions))
@@ -118,7 +118,7 @@ def _leaks(
 
 
 def _test(
-    grader: "_Grader", holdout: Holdout, name: str, keys: Keys, *, fit: bool
+    grader: "_HoldoutGrader", holdout: Holdout, name: str, keys: Keys, *, fit: bool
 ) -> tuple[PromotionRow, Keys]:
     """Also all the keys that make the candidate, with those that were fitted."""
     project, fitted = grader.project, None
@@ -166,7 +166,7 @@ def _for_every_rubric(
 
 
 @dataclass
-class _Grader:
+class _HoldoutGrader:
     """Grades labelled items, from the ledger where it can. All of its judges share one budget."""
 
     project: Project

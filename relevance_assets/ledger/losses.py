@@ -14,6 +14,7 @@ from relevance_assets.ledger import epochs
 from relevance_assets.ledger import schema as t
 from relevance_assets.ledger.database import LedgerDatabase
 
+# Ledgers hold this text, and it is how such an epoch is known. So it never changes.
 _REASON = "the ledger lost earlier verdicts"
 _ROUNDING = 0.001  # seconds
 

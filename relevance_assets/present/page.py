@@ -15,7 +15,7 @@ Range = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Measured:
     value: float | None
     interval: Range | None = None  # 95%
 
@@ -40,10 +40,10 @@ class Move:
 
 
 @dataclass(frozen=True)
-class Score:
+class ScoreTile:
     metric: str
     title: str
-    mean: Estimate
+    mean: Measured
     scale: str  # its range, and which way is good
     basis: str  # what the mean rests on, or why there is none
     moves: Sequence[Move]  # they sum to the change; none without a baseline
@@ -56,7 +56,7 @@ class Split:
     title: str
     before: float
     after: float
-    parts: Mapping[str, Estimate]  # judge, system, mix, total
+    parts: Mapping[str, Measured]  # judge, system, mix, total
     cause: str
     said: Statement
     system: str  # what to call the system's part, which may be another cause's too
@@ -65,7 +65,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Spread:
+class GradeCounts:
     title: str
     levels: Sequence[Level]  # the worst first
     counts: Sequence[int]  # for each level
@@ -74,11 +74,11 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class Point:
+class TrendPoint:
     """One evaluation on a trend."""
 
     place: int
-    mean: Estimate
+    mean: Measured
     line: int  # points by one judge in a row share a line
     reliable: bool  # false with low coverage, or with a judge that may have changed
 
@@ -88,7 +88,7 @@ class Trend:
     title: str
     scale: str
     bounds: Range  # what the metric can be
-    points: Sequence[Point]
+    points: Sequence[TrendPoint]
     marks: Mapping[int, str]  # the letter of the event at each place
 
 
@@ -105,7 +105,7 @@ class History:
 class Slice:
     value: str
     cases: int
-    means: Mapping[str, Estimate]  # by rubric
+    means: Mapping[str, Measured]  # by rubric
     changes: Mapping[str, float]
 
 
@@ -177,13 +177,13 @@ class Page:
     lede: str
     fixes: Sequence[Fix]  # the top three
     statuses: Sequence[Status]
-    scores: Sequence[Score]
+    scores: Sequence[ScoreTile]
     notices: Sequence[Status]  # alerts and warnings
     gate: Sequence[Status]
     gate_reasons: Sequence[Statement]  # why it does not pass
     baseline: str | None
     splits: Sequence[Split]
-    spreads: Sequence[Spread]
+    spreads: Sequence[GradeCounts]
     history: History | None
     tags: Sequence[Tag]
     tags_left_out: int

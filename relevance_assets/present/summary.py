@@ -24,7 +24,7 @@ from relevance_assets.trust.calibration import Trust, trust
 from relevance_assets.warehouse import evaluations, findings, results, review_queue
 from relevance_assets.warehouse.alerts import Alert
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.results import Failure, Mean, Usage, WorstCase
+from relevance_assets.warehouse.results import Failure, Mean, Paid, WorstCase
 
 SHOWN_DETAILS = 3
 
@@ -41,7 +41,7 @@ class Summary:
     worst: list[WorstCase]  # each with its values of those
     below_threshold: int  # answers
     regenerated: tuple[int, int]  # cases asked again, and those that then passed
-    usage: Usage
+    usage: Paid
     trust: dict[RubricName, Trust]
     checks: list[JudgeCheck]  # what `trust` comes to
     findings: list[Finding]

@@ -19,14 +19,14 @@ WINDOW = 10  # evaluations shown at once, around the chosen one
 
 
 @dataclass(frozen=True)
-class Step:
+class Appearance:
     evaluation: Evaluation
     values: Mapping[str, float]  # by metric
     notes: Sequence[str]  # what differs from the step before it
 
 
 @dataclass(frozen=True)
-class Attempt:
+class ShownAttempt:
     number: int
     sent_at: datetime
     error: str | None
@@ -40,13 +40,13 @@ class Exchange:
     """One request, the items that it graded, and each attempt at it."""
 
     title: str
-    attempts: Sequence[Attempt]
+    attempts: Sequence[ShownAttempt]
 
 
 @dataclass(frozen=True)
 class Timeline:
     columns: Mapping[str, Metric]
-    steps: Sequence[Step]  # the newest first
+    steps: Sequence[Appearance]  # the newest first
     newer: Evaluation | None  # the nearest ones beyond those steps that have the case
     older: Evaluation | None
     previous: Evaluation | None  # what the case is shown beside
@@ -75,7 +75,7 @@ def timeline(db: Database, evaluation: Evaluation, case_id: str) -> Timeline | N
         earlier = before(at)
         notes = _changes(keys[one.snapshot_id], keys[earlier.snapshot_id] if earlier else None)
         notes += listing.notes(one, earlier, in_doubt=one.evaluation_id in doubted)
-        steps.append(Step(one, values.get(one.evaluation_id, {}), notes))
+        steps.append(Appearance(one, values.get(one.evaluation_id, {}), notes))
     return Timeline(
         columns={n: c for n, c in columns.items() if any(n in step.values for step in steps)},
         steps=steps,
@@ -109,10 +109,10 @@ def _exchanges(evaluation: Evaluation, scores: Sequence[Row]) -> list[Exchange]:
     return found
 
 
-def _attempt(call: Row) -> Attempt:
+def _attempt(call: Row) -> ShownAttempt:
     request = json.loads(call["request"])
     messages = [(one["role"], str(one["content"])) for one in request.pop("messages", [])]
     settings = json.dumps(request, ensure_ascii=False)
-    return Attempt(
+    return ShownAttempt(
         call["attempt"], call["created_at"], call["error"], settings, messages, call["raw_reply"]
     )

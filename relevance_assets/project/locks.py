@@ -14,12 +14,12 @@ def lock_dataset(
     project: Project, dataset: str, observer: Observer
 ) -> AbstractContextManager[None]:
     """One run of a dataset at a time."""
-    return _hold(project, f"dataset {dataset}", observer)
+    return _hold(_lock(project, "dataset", dataset), f"dataset {dataset}", observer)
 
 
 def dataset_is_locked(project: Project, dataset: str) -> bool:
     try:
-        with _lock(project, f"dataset {dataset}").acquire(timeout=0):
+        with _lock(project, "dataset", dataset).acquire(timeout=0):
             return False
     except Timeout:
         return True
@@ -30,7 +30,8 @@ def lock_models(project: Project, models: Iterable[str], observer: Observer) -> 
     """Runs take turns at a model, so that a request which they share is sent once."""
     with ExitStack() as held:
         for model in sorted(set(models)):
-            held.enter_context(_hold(project, f"the model {model}", observer))
+            lock = _lock(project, "model", model)
+            held.enter_context(_hold(lock, f"the model {model}", observer))
         yield
 
 
@@ -44,8 +45,7 @@ def lock_call(project: Project, *texts: str | None) -> AsyncFileLock:
 
 
 @contextmanager
-def _hold(project: Project, name: str, observer: Observer) -> Iterator[None]:
-    lock = _lock(project, name)
+def _hold(lock: FileLock, name: str, observer: Observer) -> Iterator[None]:
     try:
         lock.acquire(timeout=0)
     except Timeout:
@@ -57,5 +57,5 @@ def _hold(project: Project, name: str, observer: Observer) -> Iterator[None]:
         lock.release()
 
 
-def _lock(project: Project, name: str) -> FileLock:
-    return FileLock(project.state / "locks" / digest(name), thread_local=False)
+def _lock(project: Project, kind: str, name: str) -> FileLock:
+    return FileLock(project.state / "locks" / digest(kind, name), thread_local=False)

@@ -46,7 +46,7 @@ class WorstCase:
 
 
 @dataclass(frozen=True)
-class Usage:
+class Paid:
     requests: int
     input_tokens: int
     output_tokens: int
@@ -213,13 +213,13 @@ def values(db: Database, evaluation: Evaluation, metric: str) -> pd.DataFrame:
     )
 
 
-def usage(db: Database, evaluation_id: str) -> Usage:
+def usage(db: Database, evaluation_id: str) -> Paid:
     (row,) = db.rows(
         """SELECT requests, input_tokens, output_tokens, cost FROM evaluations
         WHERE evaluation_id = $id""",
         id=evaluation_id,
     )
-    return Usage(**row)
+    return Paid(**row)
 
 
 def regenerated(db: Database, evaluation_id: str, threshold: int) -> tuple[int, int]:

@@ -21,9 +21,6 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.warehouse import copies, damage, read_only, schema, transfer
 from relevance_assets.warehouse.database import Database, connect, log_of, opened, opened_apart
 from relevance_assets.warehouse.open_connection import OpenConnection
-from relevance_assets.warehouse.schema import MIGRATIONS as MIGRATIONS
-from relevance_assets.warehouse.schema import column_types as column_types
-from relevance_assets.warehouse.schema import migrate as migrate
 
 _ThreadAndFile = tuple[int, Path]
 _IN_USE: dict[_ThreadAndFile, Database] = {}  # what a nested `open` joins

@@ -119,3 +119,11 @@ def test_a_shift_too_small_for_an_epoch_is_settled_by_judging_again(workspace, d
         assert only(decided, "regression").why == "judge_shifted"
     workspace.configure(gate={"margins": {"answer_score": 0.4}})
     assert workspace.cli("gate", "--judge-again", "--json")["cause"] == "judge"
+
+
+def test_judging_again_reaches_a_rubric_with_a_model_of_its_own(workspace, decide):
+    workspace.configure(
+        support={"rubrics": ["correctness"]}, rubrics={"correctness": {"model": "judge-b"}}
+    )
+    decide(answers([5]))
+    assert workspace.cli("gate", "--judge-again", "--json")["usage"]["requests"] == 1

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.drift import baselines
+from relevance_assets.evaluation import baselines
 from relevance_assets.project import archive
 from relevance_assets.project.observer import Observer
 from relevance_assets.warehouse import evaluations

@@ -9,7 +9,7 @@ from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.trust.labels import labelled_cases, read_labels
 from relevance_assets.warehouse import labels, reviews
 from relevance_assets.warehouse.database import opened
-from relevance_assets.warehouse.warehouse import MIGRATIONS, migrate
+from relevance_assets.warehouse.schema import MIGRATIONS, migrate
 from tests.support.labelled import answers, stored, with_labels
 from tests.support.project import case
 

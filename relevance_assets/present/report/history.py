@@ -9,7 +9,7 @@ from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 from relevance_assets.present import changes, wording
-from relevance_assets.present.page import Estimate, History, Point, Trend
+from relevance_assets.present.page import History, Measured, Trend, TrendPoint
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.stats.paired import Spread
 from relevance_assets.warehouse import means as stored_means
@@ -28,7 +28,7 @@ def history(db: Database, evaluation: Evaluation, fewest: int = 2) -> History | 
     about, rows = Metrics.of(evaluation.version), stored_means.of(db, past)
     own = [row for row in rows if row.evaluation_id == evaluation.evaluation_id]
     metrics = {row.metric for row in own or stored_means.of(db, [evaluation])}
-    means: dict[str, dict[str, Estimate]] = defaultdict(dict)
+    means: dict[str, dict[str, Measured]] = defaultdict(dict)
     for row in rows:
         if row.metric in metrics:
             means[row.metric][row.evaluation_id] = _estimate(row, about[row.metric])
@@ -68,9 +68,9 @@ def _when(evaluation: Evaluation) -> str:
     return f"{evaluation.name}, {time}" if evaluation.name else time
 
 
-def _estimate(row: Moments, about: Metric) -> Estimate:
+def _estimate(row: Moments, about: Metric) -> Measured:
     spread = Spread.of([(row.variance_of_mean, row.units)])
-    return Estimate(row.mean, about.within(spread.interval(row.mean)))
+    return Measured(row.mean, about.within(spread.interval(row.mean)))
 
 
 def _changes(before: Evaluation, after: Evaluation) -> list[str]:
@@ -88,7 +88,7 @@ def _changes(before: Evaluation, after: Evaluation) -> list[str]:
 def _trend(
     about: Metric,
     past: list[Evaluation],
-    means: dict[str, Estimate],
+    means: dict[str, Measured],
     letters: dict[int, str],
     doubted: set[tuple[str, RubricName]],
 ) -> Trend:
@@ -102,7 +102,7 @@ def _trend(
 
     lines = accumulate((is_gap(*pair) for pair in pairwise(past)), initial=0)
     points = [
-        Point(
+        TrendPoint(
             place,
             means[one.evaluation_id],
             line,

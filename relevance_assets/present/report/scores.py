@@ -10,7 +10,16 @@ from relevance_assets.domain.metrics import RANK_CUTOFFS, Metric
 from relevance_assets.drift.comparison import new_rubrics
 from relevance_assets.present import wording
 from relevance_assets.present.drift import Drift
-from relevance_assets.present.page import Estimate, Move, Score, Slice, Split, Spread, Tag, Tone
+from relevance_assets.present.page import (
+    GradeCounts,
+    Measured,
+    Move,
+    ScoreTile,
+    Slice,
+    Split,
+    Tag,
+    Tone,
+)
 from relevance_assets.present.summary import Summary
 from relevance_assets.rubrics import Rubric, rubrics_of
 from relevance_assets.stats.paired import conversations, mean_interval
@@ -20,7 +29,7 @@ _MOVED = ["metric", "tag", "value", "change"]
 _RANKED = {"precision": "Precision", "hit_rate": "Hit rate", "reciprocal_rank": "Reciprocal rank"}
 
 
-def scores(summary: Summary) -> list[Score]:
+def scores(summary: Summary) -> list[ScoreTile]:
     drift, found = summary.drift, []
     reports = {row.metric: row for row in drift.reports} if drift else {}
     for name, interval in summary.intervals.items():
@@ -31,10 +40,10 @@ def scores(summary: Summary) -> list[Score]:
         if mean.mean is None:
             basis = "Not assessed" if mean.scored == mean.total else "Not scored"
         found.append(
-            Score(
+            ScoreTile(
                 metric=name,
                 title=summary.metrics[name].title,
-                mean=Estimate(mean.mean, interval),
+                mean=Measured(mean.mean, interval),
                 scale=wording.scale(summary.metrics[name]),
                 basis=basis,
                 moves=_moves(drift, reports[name]) if drift and name in reports else [],
@@ -73,8 +82,8 @@ def splits(drift: Drift) -> list[Split]:
             title=row.about.title,
             before=row.baseline_mean,
             after=row.current_mean,
-            parts={part: Estimate(row.effect(part), row.interval(part)) for part in parts}
-            | {"total": Estimate(row.total_change, row.interval("total"))},
+            parts={part: Measured(row.effect(part), row.interval(part)) for part in parts}
+            | {"total": Measured(row.total_change, row.interval("total"))},
             cause="; ".join(move.cause for move in _moves(drift, row)),
             said=wording.explained(row),
             system=_system_label(row),
@@ -91,12 +100,12 @@ def _system_label(row: MetricChange) -> str:
     return "Your system" if row.paired else "System or questions"
 
 
-def spreads(summary: Summary) -> list[Spread]:
+def spreads(summary: Summary) -> list[GradeCounts]:
     drift = summary.drift
     before = {row.metric: row.baseline_grades for row in drift.reports} if drift else {}
     added = new_rubrics(drift.baseline, summary.evaluation) if drift else []
     return [
-        Spread(
+        GradeCounts(
             rubric.title, rubric.scale.levels, counts, before.get(rubric.mean_metric), name in added
         )
         for name, rubric in rubrics_of(summary.evaluation.version).items()
@@ -188,7 +197,7 @@ def _tag(name: str, columns: dict[str, Rubric], rows: pd.DataFrame, moved: pd.Da
     return Tag(name, about, slices, len(counts) - len(slices))
 
 
-def _mean_grade(cases: pd.DataFrame, column: str, about: Metric) -> Estimate:
+def _mean_grade(cases: pd.DataFrame, column: str, about: Metric) -> Measured:
     graded = cases[cases[column].notna()]
     interval = mean_interval(graded[column], conversations(graded["conversation_id"]))
-    return Estimate(float(graded[column].mean()) if len(graded) else None, about.within(interval))
+    return Measured(float(graded[column].mean()) if len(graded) else None, about.within(interval))

@@ -10,7 +10,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from relevance_assets.present.page import History, Split, Spread, Trend, Tuning
+from relevance_assets.present.page import GradeCounts, History, Split, Trend, Tuning
 from relevance_assets.text.plain import one_line
 
 Spec = dict[str, Any]
@@ -136,7 +136,7 @@ def split(found: Split) -> Markup:
     )
 
 
-def spread(found: Spread) -> Markup:
+def spread(found: GradeCounts) -> Markup:
     series = {"before": found.baseline, "now": found.counts}
     rows: list[Spec] = [
         {"grade": grade, "when": when, "y": count / (sum(counts) or 1)}
