@@ -13,7 +13,7 @@ from relevance_assets.config import Config
 from relevance_assets.domain.suggested import SUGGESTED_MODEL
 from relevance_assets.evaluation.run import Options
 from relevance_assets.ledger import schema as ledger_schema
-from relevance_assets.warehouse import warehouse
+from relevance_assets.warehouse import schema
 from tests.support.project import case
 from tests.support.reports import without_reports
 
@@ -148,6 +148,6 @@ def test_the_public_names_are_listed(workspace):
 def test_the_stored_formats_are_listed():
     listed = re.findall(r"^\| the (\w+) \|.+\| (\d+) \|", read(DOCS / "compatibility.md"), re.M)
     assert dict(listed) == {
-        "warehouse": str(len(warehouse.MIGRATIONS)),
+        "warehouse": str(len(schema.MIGRATIONS)),
         "ledger": str(len(ledger_schema.MIGRATIONS) + 1),
     }

@@ -42,12 +42,14 @@ def newest(db: Database, where: str, **values: Any) -> Evaluation | None:
 
 
 def get(db: Database, evaluation_id: str | None) -> Evaluation:
-    (found,) = select(db, "evaluation_id = $id", id=evaluation_id)
+    found = stored(db, evaluation_id)
+    assert found is not None, evaluation_id
     return found
 
 
-def stored(db: Database, evaluation_id: str) -> Evaluation | None:
-    return newest(db, "evaluation_id = $id", id=evaluation_id)
+def stored(db: Database, evaluation_id: str | None) -> Evaluation | None:
+    rows = db.rows("FROM internal.evaluations WHERE evaluation_id = $id", id=evaluation_id)
+    return Evaluation(**rows[0]) if rows else None
 
 
 def everything(db: Database) -> list[Evaluation]:

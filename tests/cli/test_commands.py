@@ -70,7 +70,7 @@ def test_the_gate_and_drift_tell_their_result_by_exit_status(releases):
 def test_the_commands_say_their_results(releases):
     assert "nobody has approved it" in " ".join(releases.unapproved.split())
     assert releases.passing.splitlines()[2] == "The gate passes."
-    assert "Your system got worse: it lowered answer relevance by 2.00." in releases.worse
+    assert "Your system got worse. It lowered answer relevance by 2.00." in releases.worse
     assert "=== answer: 3. Scripted." in releases.trace
     assert "Coverage is 50%" in releases.half
     assert "half: Coverage is 50%" in releases.compared

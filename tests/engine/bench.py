@@ -44,6 +44,12 @@ def judge(runner, cases, rubrics=None):
     return [judgment for _, judgment in asyncio.run(runner.grade(work))]
 
 
+def cautions(runner, cases):
+    grading = asyncio.run(runner.grade(cases))
+    list(grading)  # they are known once every grade has been read
+    return list(grading.cautions())
+
+
 def version_in(root, **settings):
     """Of the default rubrics, under these keys of [judge]."""
     return judge_version(Config(judge=settings), root, DEFAULT_RUBRICS, weights=False)

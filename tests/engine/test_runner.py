@@ -11,7 +11,7 @@ from relevance_assets.domain.cases import Case, Passage
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.verdicts import Verdict
 from relevance_assets.engine.budget import Meter
-from tests.engine.bench import grades, judge, marked, scripted
+from tests.engine.bench import cautions, grades, judge, marked, scripted
 
 PRICES = {"m": {"input": 10, "output": 10}}
 
@@ -65,10 +65,8 @@ def test_high_risk_needs_gold_answers_and_asks_for_doubt(bench):
 
 def test_a_constant_judge_and_missing_gold_answers_draw_warnings(bench):
     passages = tuple(Passage(str(n), f"{n} [[passage 3]]") for n in range(20))
-    for cases, expected in (([Case("1", "Why?", passages=passages)], 2), (marked(5), 0)):
-        grading = asyncio.run(bench.runner().grade(cases))
-        list(grading)
-        assert len(list(grading.cautions())) == expected
+    assert len(cautions(bench.runner(), [Case("1", "Why?", passages=passages)])) == 2
+    assert cautions(bench.runner(), marked(5)) == []
 
 
 def test_an_estimate_counts_what_is_still_to_pay(bench):
@@ -154,6 +152,6 @@ def test_the_embedded_judge_goes_through_the_ledger_too(bench, monkeypatch):
         runner = bench.runner(model="embedded", passages_per_request=5)
         assert grades(judge(runner, cases)) == ["unreadable", 4, 4, 4, 4, 4]
     assert set(graded) == {cases[0].answer, *(passage.text for passage in cases[0].passages)}
-    assert (len(graded), len(bench.calls), runner.warnings) == (7, 7, ["A first look."])
+    assert (len(graded), len(bench.calls), cautions(runner, cases)) == (7, 7, ["A first look."])
     assert json.loads(bench.calls[0]["request"])["model"] == "embedded-1"
     assert asyncio.run(runner.probe("passage", cases)) is None

@@ -8,7 +8,7 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.engine.budget import Meter
 from relevance_assets.engine.openai.endpoint import Endpoint
 from relevance_assets.engine.openai.responses import Fault
-from tests.engine.bench import judge, marked
+from tests.engine.bench import cautions, judge, marked
 
 pytestmark = pytest.mark.wording
 
@@ -36,8 +36,7 @@ def test_a_fault_that_ends_a_run(endpoint, code, words):
 
 def test_a_constant_judge_and_missing_gold_answers(bench):
     passages = tuple(Passage(str(n), f"{n} [[passage 3]]") for n in range(20))
-    judge(runner := bench.runner(), [Case("1", "Why?", passages=passages)])
-    constant, gold = runner.warnings
+    constant, gold = cautions(bench.runner(), [Case("1", "Why?", passages=passages)])
     assert ("every passage 3" in constant, "no gold answer" in gold) == (True, True)
 
 

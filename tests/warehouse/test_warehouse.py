@@ -54,7 +54,9 @@ def test_every_public_column_is_described_and_derives_from_columns_that_exist(me
 
 def pin(store, name):
     with store.open() as db:
-        db.execute("INSERT INTO internal.baselines VALUES ($n, $n, now()::TIMESTAMP, '')", n=name)
+        db.execute(
+            "INSERT INTO internal.baselines VALUES ($n, $n, now()::TIMESTAMP, '', true)", n=name
+        )
 
 
 def test_a_warehouse_from_a_newer_version_is_refused_untouched(tmp_path):

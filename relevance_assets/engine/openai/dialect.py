@@ -30,7 +30,7 @@ _INSTEAD = {
 _TOO_LARGE = (
     r"(schema|grammar).{0,120}(too (large|big|complex|many|deep)|exceed)|failed to parse grammar"
 )
-_SCHEMA_OF = "the schema of "  # and a rubric's name, in `without`
+_SCHEMA_OF = "the schema of "  # and a rubric's name, in `without`. Ledgers hold this very text
 
 
 class Body(NamedTuple):
