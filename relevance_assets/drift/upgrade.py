@@ -7,7 +7,7 @@ from relevance_assets.config import Config
 from relevance_assets.drift.decide import decide
 from relevance_assets.drift.facts import Facts
 from relevance_assets.drift.settings import Settings
-from relevance_assets.warehouse import evaluations, findings
+from relevance_assets.warehouse import evaluations, findings, means
 from relevance_assets.warehouse.database import Database
 
 _log = logging.getLogger(__name__)
@@ -31,6 +31,7 @@ def decide_old_evaluations(db: Database, config: Config) -> None:
             _log.warning("Evaluation %s gets no findings: %r", evaluation.title, error)
             found = []
         db.connection.begin()
+        means.store(db, evaluation)  # which format 2 lacks as well
         findings.save(db, evaluation.evaluation_id, found)
         evaluations.save(db, replace(evaluation, settings=settings.model_dump_json()))
         db.connection.commit()

@@ -11,7 +11,7 @@ from relevance_assets.config.judge import BudgetConfig, JudgeConfig, is_address
 from relevance_assets.domain.cases import Case, Passage
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.versions import JudgeVersion, RubricVersion
-from relevance_assets.engine.openai.endpoint import address
+from relevance_assets.engine.openai.endpoint import EndpointError, address
 from relevance_assets.engine.runner import Runner
 from relevance_assets.ledger.ledger import Ledger
 
@@ -61,7 +61,7 @@ async def check(
         try:
             outcome = next(iter(await runner.grade([CASE]))).judgment
         except RelevanceError as error:
-            found.problem = str(error).removesuffix(" All verdicts so far are kept.")
+            found.problem = error.problem if isinstance(error, EndpointError) else str(error)
         else:
             if verdict := outcome.verdict:
                 scale = judge.prompt.rubric.scale

@@ -24,14 +24,11 @@ def store(db: Database, evaluation: Evaluation) -> None:
 
 
 def of(db: Database, evaluations: Sequence[Evaluation]) -> list[Moments]:
-    """An evaluation from an earlier format has none stored, so its own are worked out here."""
     rows = db.rows(
         "FROM internal.means WHERE evaluation_id IN (SELECT unnest($ids::VARCHAR[]))",
         ids=[one.evaluation_id for one in evaluations],
     )
-    stored = {row["evaluation_id"] for row in rows}
-    lacking = [one for one in evaluations if one.evaluation_id not in stored]
-    return [Moments(**row) for row in rows] + [m for one in lacking for m in _measured(db, one)]
+    return [Moments(**row) for row in rows]
 
 
 def _measured(db: Database, evaluation: Evaluation) -> list[Moments]:

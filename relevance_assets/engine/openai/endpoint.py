@@ -23,9 +23,9 @@ _SHORTEST_SECRET = 8  # shorter keys are stand-ins such as "none", which a reply
 class EndpointError(RelevanceError):
     """A fault that ends the run."""
 
-    def __init__(self, message: str, code: str = "") -> None:
-        super().__init__(message)
-        self.code = code
+    def __init__(self, problem: str, code: str = "", consequence: str = "") -> None:
+        super().__init__(f"{problem} {consequence}".rstrip())
+        self.problem, self.code = problem, code
 
 
 def address(config: JudgeConfig) -> str:
@@ -137,9 +137,9 @@ class Endpoint:
             "rejected": ("rejects the requests", "Check judge.model and judge.params."),
         }.get(fault.code, ("keeps failing", "Check judge.base_url, or run again later."))
         return EndpointError(
-            f"The endpoint at {self.host} {what} ({self.without_key(fault.detail)}). {advice} "
-            "All verdicts so far are kept.",
+            f"The endpoint at {self.host} {what} ({self.without_key(fault.detail)}). {advice}",
             fault.code,
+            "All verdicts so far are kept.",
         )
 
     def without_key(self, text: str) -> str:

@@ -121,7 +121,7 @@ ALTER TABLE internal.promotions ADD COLUMN candidate_fit VARCHAR;
 ALTER TABLE internal.promotions ADD COLUMN current_agreement DOUBLE;
 ALTER TABLE internal.promotions ADD COLUMN candidate_agreement DOUBLE;
 
--- Mirrors warehouse.means.Moments. The evaluations of earlier formats have no rows.
+-- Mirrors warehouse.means.Moments. drift/upgrade.py fills it for earlier formats.
 CREATE TABLE internal.means (
     evaluation_id VARCHAR NOT NULL,
     metric VARCHAR NOT NULL,
