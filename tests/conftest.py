@@ -1,9 +1,11 @@
+import gc
 import os
 import shutil
 import signal
 import socket
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -39,6 +41,12 @@ def pytest_configure(config):
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
 
 
+def pytest_collection_finish(session):
+    """What the imports made is no garbage, and the collector would search it each time."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
+
+
 @pytest.fixture(autouse=True)
 def no_real_endpoint(monkeypatch):
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "DAGSTER_HOME", "RELEVANCE_PROJECT"):
@@ -66,11 +74,15 @@ def originals(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def quick_stores(originals, pytestconfig):
+    import httpcore2
+
     from tests.support import templates
 
     with pytest.MonkeyPatch.context() as patch:
         if is_quick_suite(pytestconfig):
             templates.tune_duckdb_for_few_rows(patch)
+            # Each client would load the CA certificates anew, even for a plain-HTTP endpoint.
+            patch.setattr(httpcore2, "default_ssl_context", cache(httpcore2.default_ssl_context))
         templates.copy_empty_stores(patch, originals)
         templates.keep_dagsters_engines(patch)
         yield
@@ -88,3 +100,18 @@ def workspace(tmp_path, endpoint, originals, quick_stores):
     from tests.support.project import Workspace
 
     return Workspace(tmp_path, endpoint, originals)
+
+
+@pytest.fixture(scope="module")
+def shared_workspace(tmp_path_factory, quick_stores):
+    """For a history that a module makes once, and that its tests only read."""
+    from tests.support.project import Workspace
+
+    with ScriptedEndpoint() as served:
+        yield Workspace(tmp_path_factory.mktemp("shared"), served)
+
+
+@pytest.fixture
+def no_charts(monkeypatch):
+    """Drawing them takes most of a report's time."""
+    monkeypatch.setattr("relevance_assets.web.report.charts._draw", lambda *_: "")

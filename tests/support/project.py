@@ -19,6 +19,7 @@ from relevance_assets.project.folder import Project
 from relevance_assets.quality.checks import DATASET_SUITES, SCORES_SUITES, passed
 
 NAMES = [step.name for step in STEPS]
+_NOT_FOR_DRIFT = ("calibration_reports", "review_queue", "report")
 _STARTS = {}  # what `Workspace.start_with` has made in this process
 
 
@@ -113,6 +114,16 @@ class Workspace:
         """Every step but the report. Returns the evaluation's summary."""
         made = self.up_to("drift_reports", cases, **options)
         return summarize(self.project, made.evaluation_id)
+
+    def complete(self, cases=None, **options):
+        """A run without calibration, the review queue and the report. Returns the evaluation."""
+        if cases is not None:
+            self.write(cases)
+        return self.steps(*(name for name in NAMES if name not in _NOT_FOR_DRIFT), **options)
+
+    def summarized(self, cases=None, **options):
+        """As `complete`, but returns the evaluation's summary."""
+        return summarize(self.project, self.complete(cases, **options).evaluation_id)
 
     def start_with(self, cases, **options):
         """As `evaluate`, in a new project.
