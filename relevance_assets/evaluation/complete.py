@@ -69,7 +69,7 @@ def to_report(run: Run, drift: EvaluationId, calibration: EvaluationId) -> Evalu
     with run.warehouse() as db:
         evaluation = handover.to_read(db, drift, "complete")
         if calibration == drift:
-            if evaluation.gated and evaluation.run_id == run.run_id:
+            if run.gated:
                 record_gate(db, evaluation)
             return evaluation
         calibrated = handover.to_read(db, calibration, "started")

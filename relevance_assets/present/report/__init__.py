@@ -84,7 +84,7 @@ def _page(project: Project, summary: Summary, with_cases: bool, *, is_comparison
         statuses=statuses if is_comparison else [gate.status(gated), *statuses],
         scores=scores.scores(summary),
         notices=overview.notices(summary, found, is_comparison=is_comparison),
-        gate=gate.conditions(gated, summary.metrics) if gated else [],
+        gate=gate.conditions(gated, evaluation.version) if gated else [],
         gate_reasons=gated.reasons if gated else [],
         baseline=drift.baseline.title if drift else None,
         splits=scores.splits(drift) if drift else [],

@@ -1,9 +1,11 @@
 """What the report says of the gate, whether or not it was run."""
 
 from relevance_assets.domain.findings import Kind, Outcome
+from relevance_assets.domain.versions import JudgeVersion
 from relevance_assets.present import wording
 from relevance_assets.present.gate import Gate
 from relevance_assets.present.page import Status, Tone
+from relevance_assets.rubrics import rubric_of
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.warehouse.findings import Condition
 
@@ -52,15 +54,22 @@ def status(gate: Gate | None) -> Status:
     return Status("Gate", _TONES[outcome], f"Would {outcome}", f"{reason} The gate was not run.")
 
 
-def conditions(gate: Gate, metrics: Metrics) -> list[Status]:
+def conditions(gate: Gate, version: JudgeVersion) -> list[Status]:
     return [
-        Status(_title(one, metrics), _TONES[one.outcome], one.outcome, one.reason)
+        Status(_title(one, version), _TONES[one.outcome], one.outcome, one.reason)
         for one in gate.conditions
     ]
 
 
-def _title(condition: Condition, metrics: Metrics) -> str:
+def _title(condition: Condition, version: JudgeVersion) -> str:
     kind, subject = condition.kind, condition.subject
-    if subject and kind in ("regression", "evidence", "minimum", "maximum"):
-        return f"{metrics[subject].title}, {'regression' if kind == 'evidence' else kind}"
-    return condition.name if subject and kind == "slice" else condition.name.capitalize()
+    match kind:
+        case "regression" | "evidence" if subject:
+            return f"{Metrics.of(version)[subject].title}, regression"
+        case "minimum" | "maximum":
+            return f"{Metrics.of(version)[subject].title}, {kind}"
+        case "calibration" | "coverage" if subject:
+            return f"{rubric_of(version[subject]).title}, {kind}"
+        case "slice" if subject:
+            return condition.name
+    return condition.name.capitalize()
