@@ -1,12 +1,13 @@
 """An evaluation in the terminal, to take in at a glance."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from relevance_assets.cli.display import heading, number, say, table
 from relevance_assets.domain.findings import worst
 from relevance_assets.domain.suggested import SUGGESTED_MODEL
 from relevance_assets.present import wording
+from relevance_assets.present.caveats import caveats, open_alerts
 from relevance_assets.present.drift import Drift
 from relevance_assets.present.fixes import Fix
 from relevance_assets.present.gate import Gate, is_told
@@ -64,7 +65,7 @@ def _summary(summary: Summary, details: bool) -> None:
     for place, fix in enumerate(fixes, 1):
         _fix(place, fix, details)
     say()
-    for text in _caveats(summary, details, told):
+    for text in (*caveats(summary, told, details=details), *evaluation.warnings):
         say(text, "yellow")
     asked, passed = summary.regenerated
     if asked:
@@ -98,7 +99,7 @@ def _alerts(summary: Summary, *, gated: bool, details: bool) -> None:
     if gated:  # it neither raises nor resolves one
         shown = summary.alerts if details else []
         if summary.alerts and not details:
-            say(f"Earlier runs left {wording.count(len(summary.alerts), 'alert')} open.", "yellow")
+            say(open_alerts(summary), "yellow")
     elif told := len(summary.alerts) - len(shown):
         say(
             f"There {'is' if told == 1 else 'are'} {wording.count(told, 'alert')} about this.",
@@ -129,26 +130,6 @@ def _fix(place: int, fix: Fix, details: bool) -> None:
 def _short(text: str, length: int = 48) -> str:
     text = one_line(text)
     return text if len(text) <= length else text[: length - 1] + "…"
-
-
-def _caveats(summary: Summary, details: bool, told: Sequence[Condition]) -> Iterator[str]:
-    said = {(one.kind, one.subject) for one in told}
-    if summary.evaluation.coverage < 1:
-        if ("coverage", "") not in said:
-            yield wording.coverage(summary.evaluation)
-        yield from summary.unscored
-    checks = [one for one in summary.checks if ("calibration", one.rubric.name) not in said]
-    if details:
-        yield from (summary.trust[one.rubric.name].verdict for one in checks)
-    else:
-        yield from (one.finding for one in checks if one.state == "disagrees")
-        unchecked = [
-            one.rubric.name for one in checks if one.state in ("never_checked", "too_few_labels")
-        ]
-        if unchecked:
-            which = "" if len(unchecked) == len(summary.checks) else f" on {', '.join(unchecked)}"
-            yield f"The judge is not yet checked against people{which}. To do so: relevance review"
-    yield from summary.evaluation.warnings
 
 
 def _details(summary: Summary) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from jinja2 import Environment, StrictUndefined
 
 from relevance_assets.present import wording
+from relevance_assets.present.caveats import caveats
 from relevance_assets.present.headline import headline
 from relevance_assets.present.summary import Summary
 
@@ -39,22 +40,13 @@ Each grade and its reason is in <code>.all_scores</code>.</small></p>
 
 def html(summary: Summary, warnings: Sequence[str]) -> str:
     reports = summary.drift.reports if summary.drift else ()
+    alerts = [f"Alert: {alert.message}" for alert in summary.other_alerts]
     environment = Environment(autoescape=True, trim_blocks=True, undefined=StrictUndefined)
     return environment.from_string(_TEMPLATE).render(
         summary=summary,
         headline=headline(summary),
         before={row.metric: row.baseline_mean for row in reports},
-        caveats=[*_caveats(summary), *warnings],
+        caveats=[*alerts, *caveats(summary), *warnings],
         number=lambda value: "-" if value is None else f"{value:.2f}",
         wording=wording,
     )
-
-
-def _caveats(summary: Summary) -> list[str]:
-    caveats = [f"Alert: {alert.message}" for alert in summary.other_alerts]
-    if summary.evaluation.coverage < 1:
-        caveats += [wording.coverage(summary.evaluation), *summary.unscored]
-    caveats += [one.finding for one in summary.checks if one.state == "disagrees"]
-    if any(one.state in ("never_checked", "too_few_labels") for one in summary.checks):
-        caveats.append("The judge is not yet checked against people. To do so: relevance review")
-    return caveats

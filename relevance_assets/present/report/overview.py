@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 from relevance_assets.present import wording
+from relevance_assets.present.caveats import open_alerts
 from relevance_assets.present.drift import Drift
 from relevance_assets.present.headline import Headline
 from relevance_assets.present.level import level
@@ -60,8 +61,7 @@ def notices(summary: Summary, headline: Headline, *, is_comparison: bool) -> lis
     if not summary.evaluation.gated:
         found += [Status("Alert", "bad", "", alert.message) for alert in summary.other_alerts]
     elif summary.alerts:  # a gate neither raises nor resolves one
-        text = f"Earlier runs left {wording.count(len(summary.alerts), 'alert')} open."
-        found.append(Status("Note", "plain", "", text))
+        found.append(Status("Note", "plain", "", open_alerts(summary)))
     found += [Status("Not scored", "doubt", "", text) for text in summary.unscored]
     found += [Status("Warning", "doubt", "", text) for text in summary.evaluation.warnings]
     if drift and not is_comparison and (standing := summary.standing()):
