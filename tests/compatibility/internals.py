@@ -4,6 +4,7 @@ Everything else goes through what docs/compatibility.md promises, or reads the l
 """
 
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import duckdb
 
@@ -11,8 +12,12 @@ from relevance_assets import config, embedded, sources
 from relevance_assets.cli import main
 from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.config.rubrics import DEFAULT_RUBRICS
+from relevance_assets.drift import upgrade
 from relevance_assets.engine import version as version_module
 from relevance_assets.engine.version import judge_version
+from relevance_assets.evaluation import steps
+from relevance_assets.project.folder import Project
+from relevance_assets.warehouse import evaluations, findings
 from tests.support.project import without_dagster, without_suites
 
 COMMAND_LINE = main
@@ -20,9 +25,36 @@ COMMAND_LINE = main
 
 @contextmanager
 def steps_alone():
-    """Runs skip Dagster and the suites. Each release's stores also get one run with both."""
-    with without_dagster(), without_suites():
+    """Runs skip Dagster, the suites and the report. Each release also gets one run with all."""
+    with without_dagster(), without_suites(), patch.object(steps, "write_report"):
         yield
+
+
+@contextmanager
+def upgrade_watched(faults):
+    """Gives the names of the evaluations that an upgrade takes up. `faults` has errors by name."""
+    names, decide = [], upgrade.decide
+
+    def watched(facts):
+        names.append(name := facts.evaluation.name)
+        if name in faults:
+            raise faults[name]
+        return decide(facts)
+
+    with patch.object(upgrade, "decide", watched):
+        yield names
+
+
+def recorded_gates(root):
+    """Each gated evaluation's conditions, by its name."""
+    with Project.load(root).warehouse.open() as db:
+        names = {one.evaluation_id: one.name for one in evaluations.everything(db)}
+        return {names[own]: found for own, found in findings.recorded_gates(db, [*names]).items()}
+
+
+GATED = "SELECT name FROM internal.evaluations WHERE gated IS NOT false"
+PINS = """SELECT name, by_hand FROM internal.baselines
+    JOIN internal.evaluations USING (evaluation_id) ORDER BY pinned_at"""
 
 
 def judge_as_released(monkeypatch, judge):

@@ -27,6 +27,27 @@ RELEASES = Path(__file__).parent / "releases"
 SERVED_MODEL = "judge-a-june"
 
 
+def assert_keys(printed, keys):
+    """A dot in a key leads into an object, or into each of a list's."""
+    assert [key for key in keys.split() if not _has(printed, key.split("."))] == []
+
+
+def _has(value, path):
+    if not path:
+        return True
+    if isinstance(value, list):
+        return bool(value) and all(_has(each, path) for each in value)
+    return isinstance(value, dict) and path[0] in value and _has(value[path[0]], path[1:])
+
+
+def assert_figures(printed, view):
+    """The object has the view's old columns, but for those that say which row it is."""
+    lines = [line for line in recorded("surface")["views"] if line.startswith(f"{view}.")]
+    columns = {line.removeprefix(f"{view}.").partition(":")[0] for line in lines}
+    naming = {"evaluation_id", "rubric", "promotion_id", "created_at", "datasets"}
+    assert columns - naming - printed.keys() == set()
+
+
 def recorded(name, release="237b628"):
     return read_json(RELEASES / release / f"{name}.json")
 
@@ -102,19 +123,6 @@ def view_rows(root, view, columns):
 def assert_same_rows(root, views):
     for view, old in views.items():
         assert view_rows(root, view, old["columns"]) == old["rows"], view
-
-
-def assert_imports_with_same_rows(stores):
-    (empty := stores / "empty").mkdir()
-    export = (stores / "baseline.zip").read_bytes()
-    cli(empty, "baseline", "import", stores / "baseline.zip")
-    views = read_json(stores / "imported.json")
-    # Importing pins anew, with today's date and wording.
-    kept = ["current", "dataset", "evaluation_id"]
-    pins = [{name: row[name] for name in kept} for row in views["baselines"]["rows"]]
-    views["baselines"] = {"columns": kept, "rows": sorted(pins, key=json.dumps)}
-    assert_same_rows(empty, views)
-    assert (stores / "baseline.zip").read_bytes() == export
 
 
 def tick(root, dataset, cursor, *, last_run_failed=False):

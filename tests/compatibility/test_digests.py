@@ -3,6 +3,8 @@
 The values are in releases/237b628/.
 """
 
+import shutil
+
 import pytest
 
 from tests.compatibility import internals
@@ -32,7 +34,9 @@ def test_a_new_judge_version_starts_no_run_by_itself(stores, judge):
 
 def test_the_same_files_and_ledger_give_the_same_digests(project, served):
     # A snapshot that is stored already is not stored again, so its keys would go untested.
-    (project / ".relevance" / "warehouse.duckdb").unlink()
+    for store in ("warehouse.duckdb", "relevance.duckdb"):
+        (project / ".relevance" / store).unlink()
+    shutil.rmtree(project / ".relevance" / "published")  # or the warehouse is restored from it
     for name in ("support", "from-command"):
         evaluation_id = cli(project, "run", "--dataset", name)["evaluation_id"]
         assert internals.warehouse_digests(project, evaluation_id) == recorded("digests")[name]

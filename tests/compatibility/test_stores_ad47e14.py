@@ -1,4 +1,4 @@
-"""Stores made by commit ad47e14 open with the same rows, and nothing is paid for twice."""
+"""Stores made by commit ad47e14 go on where they were, and nothing is paid for twice."""
 
 from types import SimpleNamespace
 
@@ -7,8 +7,6 @@ import pytest
 from relevance_assets import judge_answer
 from tests.compatibility import internals
 from tests.compatibility.support import (
-    assert_imports_with_same_rows,
-    assert_same_rows,
     cli,
     evaluation_rows,
     every_rubric_samples,
@@ -18,7 +16,6 @@ from tests.compatibility.support import (
     runs_in_two_ticks,
     sql,
     stand_in,
-    unpack,
 )
 
 RELEASE = "ad47e14"
@@ -27,20 +24,14 @@ SUPPORT_LABELS = "FROM all_labels WHERE dataset = 'support' ORDER BY ALL"
 
 
 @pytest.fixture
-def stores(tmp_path):
-    return unpack(tmp_path, RELEASE)
-
-
-@pytest.fixture
-def served():
-    with stand_in() as endpoint:
-        yield endpoint
+def release():
+    return RELEASE
 
 
 @pytest.fixture(scope="module")
-def upgraded(tmp_path_factory):
+def used(upgraded, tmp_path_factory):
     """The old project after a whole run of `support`, and then two of `misgraded`."""
-    root = unpack(tmp_path_factory.mktemp("upgraded"), RELEASE) / "project"
+    root = upgraded(RELEASE, tmp_path_factory.mktemp("used")) / "project"
     found = SimpleNamespace(root=root, support_labels=sql(root, SUPPORT_LABELS))
     with stand_in() as served:
         found.support = cli(root, "run", "--dataset", "support", "--name", "today")
@@ -53,31 +44,10 @@ def upgraded(tmp_path_factory):
     return found
 
 
-def test_every_view_has_the_same_rows(stores, project):
-    (project / ".relevance" / "relevance.duckdb").unlink()  # so the rows are the warehouse's own
-    views = read_json(stores / "views.json")
-    assert len(views) == 26
-    assert_same_rows(project, views)
-
-
-def test_an_export_gives_an_empty_project_the_same_rows(stores):
-    assert_imports_with_same_rows(stores)
-
-
-def test_an_export_leaves_nothing_to_pay(stores, project, served):
-    (project / ".relevance").rename(stores / "elsewhere")
-    cli(project, "baseline", "import", stores / "baseline.zip")
-    assert cli(project, "run", "--dataset", "support", "--dry-run")["requests"] == 0
-
-
-def test_requests_keep_their_keys_under_every_rubric(project, served):
-    assert every_rubric_samples(project) == recorded("requests", RELEASE)
-
-
-def test_a_run_sends_nothing_and_finds_what_the_release_found(upgraded):
-    project = upgraded.root
-    assert not upgraded.sent_for_support
-    assert upgraded.support["cause"] == "system"
+def test_a_run_sends_nothing_and_finds_what_the_release_found(used):
+    project = used.root
+    assert not used.sent_for_support
+    assert used.support["cause"] == "system"
     for view, columns in {
         "scores": "case_id, rubric, item_id, level, raw_level, request_key",
         "case_metrics": "case_id, metric, value",
@@ -87,11 +57,11 @@ def test_a_run_sends_nothing_and_finds_what_the_release_found(upgraded):
     }.items():
         today = evaluation_rows(project, view, columns, "today")
         assert today == evaluation_rows(project, view, columns, "worse"), view
-    assert sql(project, SUPPORT_LABELS) == upgraded.support_labels
+    assert sql(project, SUPPORT_LABELS) == used.support_labels
 
 
-def test_only_what_was_graded_wrongly_is_sent_again_and_the_system_is_not_blamed(upgraded):
-    project, printed, last = upgraded.root, upgraded.misgraded, upgraded.last_old_call
+def test_only_what_was_graded_wrongly_is_sent_again_and_the_system_is_not_blamed(used):
+    project, printed, last = used.root, used.misgraded, used.last_old_call
     sent = f"SELECT case_id, rubric FROM calls WHERE call_id > {last} AND purpose = 'judge'"
     assert sorted(ledger_rows(project, sent)) == [
         ("citation", "faithfulness"),
@@ -106,30 +76,8 @@ def test_only_what_was_graded_wrongly_is_sent_again_and_the_system_is_not_blamed
     assert {row["system_effect"] for row in printed["drift"]["metrics"].values()} == {0}
 
 
-@pytest.mark.parametrize(
-    ("answer", "requests"),
-    [
-        ("At six. [[answer 5]]", 1),
-        ("At six. [[answer 3]]", 2),
-        ("I don't know. [[answer 5]]", 2),
-        ("Das weiß ich leider auch nicht so genau. [[answer 5]]", 2),
-    ],
-)
-def test_a_best_grade_given_as_if_the_context_were_empty_stands(project, served, answer, requests):
-    judge_answer("When?", answer, [], project=project)  # the request that the release sent for both
-    judge_answer("When?", answer, project=project)
-    assert served.stats["requests"] == requests
-
-
-def test_an_old_baseline_gets_credit_for_one_of_several_gold_answers(project, served):
-    path = project / "misgraded.jsonl"
-    path.write_text(path.read_text().replace('"answer": "Line 4."', '"answer": "It is line 4."'))
-    found = cli(project, "run", "--dataset", "misgraded")["drift"]["metrics"]["correctness"]
-    assert (found["judge_effect"], found["system_effect"]) == (0.25, 0)
-
-
-def test_labels_follow_their_words_to_the_new_sentences(upgraded):
-    project = upgraded.root
+def test_labels_follow_their_words_to_the_new_sentences(used):
+    project = used.root
     answers = dict(sql(project, "SELECT case_id, answer FROM golden_dataset"))
     query = """SELECT case_id, start_char, end_char, level, reviewer FROM all_labels
         WHERE dataset = 'misgraded' AND standing ORDER BY ALL"""
@@ -154,7 +102,33 @@ def test_labels_follow_their_words_to_the_new_sentences(upgraded):
     }
     assert labels("second") == labels("first") | {"They start at noon.": "unsupported"}
     assert labels(None) == {"Maps are provided.": "unsupported"}
-    assert sql(project, ALL_LABELS) == upgraded.labels_after_one_run
+    assert sql(project, ALL_LABELS) == used.labels_after_one_run
+
+
+def test_requests_keep_their_keys_under_every_rubric(project, served):
+    assert every_rubric_samples(project) == recorded("requests", RELEASE)
+
+
+@pytest.mark.parametrize(
+    ("answer", "requests"),
+    [
+        ("At six. [[answer 5]]", 1),
+        ("At six. [[answer 3]]", 2),
+        ("I don't know. [[answer 5]]", 2),
+        ("Das weiß ich leider auch nicht so genau. [[answer 5]]", 2),
+    ],
+)
+def test_a_best_grade_given_as_if_the_context_were_empty_stands(project, served, answer, requests):
+    judge_answer("When?", answer, [], project=project)  # the request that the release sent for both
+    judge_answer("When?", answer, project=project)
+    assert served.stats["requests"] == requests
+
+
+def test_an_old_baseline_gets_credit_for_one_of_several_gold_answers(project, served):
+    path = project / "misgraded.jsonl"
+    path.write_text(path.read_text().replace('"answer": "Line 4."', '"answer": "It is line 4."'))
+    found = cli(project, "run", "--dataset", "misgraded")["drift"]["metrics"]["correctness"]
+    assert (found["judge_effect"], found["system_effect"]) == (0.25, 0)
 
 
 def test_an_old_evaluation_keeps_its_own_sentences_for_calibration_and_reports(project, served):

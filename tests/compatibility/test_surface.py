@@ -3,46 +3,15 @@
 import pytest
 
 from tests.compatibility import surface
-from tests.compatibility.support import cli, recorded, unpack
+from tests.compatibility.support import assert_figures, assert_keys, cli, recorded
 
-# The keys that docs/commands.md promised. A dot leads into an object, or into each of a list's.
-EVALUATION = """evaluation_id dataset name experiment baseline_id cause cases missing_cases items
-    scored coverage meta warnings metrics.answer_score.mean metrics.answer_score.cases
-    calibrated.answer calibrated.passage usage.requests usage.input_tokens usage.output_tokens
-    usage.cost drift.baseline_id drift.cause drift.changes drift.metrics
-    alerts.kind alerts.subject alerts.message"""
-GATE = "outcome conditions.name conditions.outcome conditions.reason"
+# The keys are those that docs/commands.md promised.
 BASELINES = "baselines.dataset baselines.evaluation_id"
 
 
-def has(value, path):
-    if not path:
-        return True
-    if isinstance(value, list):
-        return bool(value) and all(has(each, path) for each in value)
-    return isinstance(value, dict) and path[0] in value and has(value[path[0]], path[1:])
-
-
-def assert_keys(printed, keys):
-    assert [key for key in keys.split() if not has(printed, key.split("."))] == []
-
-
-def assert_figures(printed, view):
-    """The object has the view's old columns, but for those that say which row it is."""
-    lines = [line for line in recorded("surface")["views"] if line.startswith(f"{view}.")]
-    columns = {line.removeprefix(f"{view}.").partition(":")[0] for line in lines}
-    naming = {"evaluation_id", "rubric", "promotion_id", "created_at", "datasets"}
-    assert columns - naming - printed.keys() == set()
-
-
-@pytest.fixture(scope="module", params=["237b628", "ad47e14"])
-def released(request, tmp_path_factory):
-    return request.param, unpack(tmp_path_factory.mktemp("surface"), request.param) / "project"
-
-
 @pytest.mark.parametrize("part", surface.PARTS)
-def test_nothing_public_is_gone(released, part):
-    release, project = released
+@pytest.mark.parametrize("release", ["237b628", "ad47e14"])
+def test_nothing_public_is_gone(release, project, part):
     today = set(surface.PARTS[part](project))
     # This flag now takes any rubric's name, so it lists none. The last test passes it an old one.
     promised = set(recorded("surface", release)[part]) - {
@@ -51,16 +20,11 @@ def test_nothing_public_is_gone(released, part):
     assert sorted(promised - today) == []
 
 
-@pytest.mark.parametrize(("command", "more"), [("run", ""), ("drift", ""), ("gate", GATE)])
-def test_commands_that_judge_keep_their_json_keys(used, command, more):
-    printed = used.printed[command]
-    assert_keys(printed, f"{EVALUATION} {more}")
-    assert_keys(printed["evaluations"], f"{EVALUATION} {more}")
-    assert_figures(printed["drift"]["metrics"]["answer_score"], "drift_reports")
-
-
 def test_other_commands_keep_their_json_keys(stores, project, served, monkeypatch):
-    """But for `ui` and the review page, which are servers that the system tests start."""
+    """But for `ui` and the review page, which are servers that the system tests start.
+
+    Those of `run`, `gate` and `drift` are in test_stores_237b628.py, which has their output.
+    """
     monkeypatch.chdir(stores)
     for command, keys in {
         "run --dry-run --dataset support": "items cached requests input_tokens output_tokens cost",
