@@ -1,12 +1,15 @@
 import asyncio
 import subprocess
 import sys
+from contextlib import chdir
 
 import pandas as pd
 import pytest
 
 import relevance_assets as relevance
-from tests.support.project import case, without_dagster, without_suites
+from tests.support.endpoint import ScriptedEndpoint
+from tests.support.project import Workspace, case, without_dagster, without_suites
+from tests.support.reports import without_reports
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +55,10 @@ def test_both_forms_work_under_a_running_loop_and_equal_calls_pay_once(workspace
     assert workspace.endpoint.stats["requests"] == 3
 
 
-def test_a_dataframe_is_evaluated_stored_compared_and_shown(workspace):
+@pytest.fixture(scope="module")
+def notebook(tmp_path_factory):
+    """A project, and the results of a good DataFrame and a worse one under a running loop."""
+
     def frame(grade):
         return pd.DataFrame(
             {
@@ -62,10 +68,17 @@ def test_a_dataframe_is_evaluated_stored_compared_and_shown(workspace):
             }
         )
 
-    async def notebook():
+    async def cells():
         return relevance.evaluate(frame(5)), await relevance.aevaluate(frame(2), name="worse")
 
-    first, second = asyncio.run(notebook())
+    with ScriptedEndpoint() as endpoint, without_dagster(), without_suites():
+        workspace = Workspace(tmp_path_factory.mktemp("notebook"), endpoint)
+        with chdir(workspace.root):
+            return workspace, *asyncio.run(cells())
+
+
+def test_a_dataframe_is_evaluated_stored_compared_and_shown(notebook):
+    workspace, first, second = notebook
     assert (first.means["answer_score"], first.coverage, len(first.scores)) == (5, 1, 40)
     assert second.cause == "system"
     assert workspace.sql("SELECT dataset FROM evaluations WHERE name = 'worse'") == [("python",)]
@@ -77,10 +90,9 @@ def test_a_dataframe_is_evaluated_stored_compared_and_shown(workspace):
 
 
 @pytest.mark.wording
-def test_a_notebook_shows_the_headline():
-    for grade in (5, 2):
-        result = relevance.evaluate([case(f"q{n}", grade) for n in range(20)])
-    assert "Your system got worse" in result._repr_html_()
+def test_a_notebook_shows_the_headline(notebook):
+    *_, worse = notebook
+    assert "Your system got worse" in worse._repr_html_()
 
 
 def test_bad_cases_name_their_record():
@@ -99,6 +111,7 @@ def test_a_passage_that_is_json_gets_one_score():
     assert len(relevance.judge_passages("Which colours?", ['["red", "green"]'])) == 1
 
 
+@without_reports()
 def test_outputs_for_a_configured_dataset_need_only_an_id_or_the_query(workspace):
     workspace.write([{"id": "a", "query": "Why?"}])
     workspace.configure(datasets={"support": {"path": "golden.jsonl", "columns": {"answer": "A"}}})

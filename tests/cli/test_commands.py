@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from tests.support.endpoint import ScriptedEndpoint
-from tests.support.project import Workspace, case
+from tests.support.project import Workspace, case, without_suites
 from tests.support.reports import without_reports
 
 
@@ -46,7 +46,6 @@ def releases(tmp_path_factory):
         seen.passing = cli("gate").stdout
         workspace.write(answers(3))
         cli("gate", "--junit", seen.junit, status=1)
-        seen.worse = cli("run").stdout
         seen.drifted = cli("drift", "--json", status=1)
         cli("baseline", "pin")
         seen.accepted = cli("drift", "--json")
@@ -70,7 +69,6 @@ def test_the_gate_and_drift_tell_their_result_by_exit_status(releases):
 def test_the_commands_say_their_results(releases):
     assert "nobody has approved it" in " ".join(releases.unapproved.split())
     assert releases.passing.splitlines()[2] == "The gate passes."
-    assert "Your system got worse. It lowered answer relevance by 2.00." in releases.worse
     assert "=== answer: 3. Scripted." in releases.trace
     assert "Coverage is 50%" in releases.half
     assert "half: Coverage is 50%" in releases.compared
@@ -157,7 +155,8 @@ def test_a_refused_key_stops_the_run_and_is_kept_nowhere(workspace, monkeypatch,
     monkeypatch.setenv("OPENAI_API_KEY", key := "sk-very-secret-0123456789")
     workspace.write(answers(5) + [case(f"more{n}", 5) for n in range(40)])
     workspace.endpoint.script(faults={fault: 1})
-    assert key not in workspace.cli("drift", status=2).output
+    with without_suites():
+        assert key not in workspace.cli("drift", status=2).output
     assert workspace.endpoint.stats["requests"] <= 16
     assert not [
         p for p in workspace.root.rglob("*") if p.is_file() and key.encode() in p.read_bytes()
@@ -165,29 +164,30 @@ def test_a_refused_key_stops_the_run_and_is_kept_nowhere(workspace, monkeypatch,
     assert workspace.sql("SELECT kind, state FROM alerts") == [("run", "raised")]
 
 
-def test_a_score_is_traced_to_its_request_and_reply(workspace):
-    workspace.evaluate([case("a", 5, 4, 2)])
+@pytest.fixture
+def judged(workspace):
+    """One case, whose id looks like a formula and whose query has markup and an escape."""
+    workspace.start_with([case("=a", 4, 5, 3, 1, query="[red]\x1b[2J?")])
+
+
+def test_a_score_is_traced_to_its_request_and_reply(workspace, judged):
     workspace.evaluate()
-    (score,) = workspace.cli("trace", "a", "d2", "--json")["scores"]
+    (score,) = workspace.cli("trace", "=a", "d2", "--json")["scores"]
     (call,) = score["calls"]
-    assert "a-1 [[passage 2]]" in json.loads(call["request"])["messages"][-1]["content"]
+    assert "a-1 [[passage 3]]" in json.loads(call["request"])["messages"][-1]["content"]
     assert json.loads(call["raw_reply"])["model"] == "judge-a"
-    assert "Scripted." in workspace.cli("trace", "a").stdout
+    assert "Scripted." in workspace.cli("trace", "=a").stdout
     workspace.cli("trace", "absent", status=2)
 
 
-def test_sql_reads_and_cannot_write(workspace):
-    workspace.evaluate([case("a", 5, query="[red]\x1b[2J?")])
-    found = workspace.cli(
-        "sql", "SELECT case_id, score, 'nan'::DOUBLE FROM validated_scores", "--json"
-    )
-    assert found["rows"] == [["a", 5, None]]
+def test_sql_reads_and_cannot_write(workspace, judged):
+    query = "SELECT case_id, score, 'nan'::DOUBLE FROM validated_scores WHERE rubric = 'answer'"
+    assert workspace.cli("sql", query, "--json")["rows"] == [["=a", 4, None]]
     assert "[red]\ufffd[2J?" in workspace.cli("sql", "SELECT query FROM golden_dataset").stdout
     assert "read-only" in workspace.cli("sql", "DELETE FROM internal.scores", status=2).stderr
 
 
-def test_scores_are_exported_for_spreadsheets_dataframes_and_trec_tools(workspace):
-    workspace.evaluate([case("=a", 4, 5, 3, 1)])
+def test_scores_are_exported_for_spreadsheets_dataframes_and_trec_tools(workspace, judged):
     for kind in ("csv", "parquet", "qrels"):
         workspace.cli("export", workspace.root / f"scores.{kind}")
     with (workspace.root / "scores.csv").open(encoding="utf-8-sig") as file:
@@ -238,12 +238,11 @@ def test_a_wrong_flag_is_an_error_in_json_too(workspace, given):
     assert "--limit" in workspace.cli(*given, status=2)["error"]
 
 
-def test_export_replaces_a_file_only_when_told_to(workspace):
-    workspace.start_with([case("a", 5, 5)])
+def test_export_replaces_a_file_only_when_told_to(workspace, judged):
     (path := workspace.root / "mine.csv").write_text("query\nWhy?\n")
     assert "--force" in workspace.cli("export", path, status=2).output
     assert path.read_text() == "query\nWhy?\n"
-    assert workspace.cli("export", path, "--force", "--json")["rows"] == 2
+    assert workspace.cli("export", path, "--force", "--json")["rows"] == 4
 
 
 @without_reports()

@@ -13,7 +13,7 @@ import click
 import pytest
 
 from relevance_assets.project.folder import Project
-from tests.support.project import case
+from tests.support.project import case, without_suites
 
 # Root may write anywhere, unless it gives up its capabilities.
 AS_READER = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
@@ -72,7 +72,8 @@ def test_a_fault_inside_a_step_ends_the_run(workspace, monkeypatch):
     workspace.whole = True
     workspace.write([case("a", 5)])
     monkeypatch.setattr(Project, "ledger", lambda project: {}["odd"])
-    assert "KeyError" in workspace.cli("run", "--json", status=2)["error"]
+    with without_suites():
+        assert "KeyError" in workspace.cli("run", "--json", status=2)["error"]
 
 
 def test_a_closed_pipe_ends_quietly(workspace):
@@ -84,7 +85,7 @@ def test_a_closed_pipe_ends_quietly(workspace):
 
 
 def test_a_full_disk_is_one_message_and_loses_nothing(workspace):
-    workspace.evaluate([case("a", 5, answer_label=5)])
+    workspace.start_with([case("a", 5, 4, answer_label=5)], name="one")
 
     def fill():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
@@ -100,7 +101,7 @@ def test_a_full_disk_is_one_message_and_loses_nothing(workspace):
 
 
 def test_reading_commands_work_in_a_read_only_folder(workspace, tmp_path_factory):
-    workspace.evaluate([case("a", 5, 4, answer_label=5)], name="one")
+    workspace.start_with([case("a", 5, 4, answer_label=5)], name="one")
     workspace.evaluate([case("a", 3, 4, answer_label=3)], name="two")
     elsewhere, unpublished = map(tmp_path_factory.mktemp, ("elsewhere", "unpublished"))
     shutil.copytree(workspace.root, unpublished, symlinks=True, dirs_exist_ok=True)

@@ -176,22 +176,20 @@ def test_cancelling_loses_at_most_the_requests_in_flight(bench):
 
 
 CHILD = """
-import resource, sys, types
+import sys, types
 from pathlib import Path
 from relevance_assets.ledger.ledger import Ledger
 from tests.engine.bench import Bench, marked
 
-url, root, room = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
+url, root = sys.argv[1], Path(sys.argv[2])
 with Ledger(root / "ledger.sqlite") as ledger:
-    if room:
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
     Bench(types.SimpleNamespace(url=url), ledger, root).grades(marked(20), concurrency=4)
-    assert room or "openai" not in sys.modules
+    assert "openai" not in sys.modules
 """
 
 
-def child(bench, request, room=0):
-    command = [sys.executable, "-c", CHILD, bench.endpoint.url, str(bench.root), str(room)]
+def child(bench, request):
+    command = [sys.executable, "-c", CHILD, bench.endpoint.url, str(bench.root)]
     return subprocess.Popen(command, cwd=request.config.rootpath, stderr=subprocess.PIPE, text=True)
 
 
@@ -209,10 +207,15 @@ def test_kills_lose_at_most_the_requests_in_flight(bench, request):
         assert (repeat.stderr.read(), repeat.wait()) == ("", 0)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
-def test_a_full_disk_stops_the_sending(bench, request):
-    with child(bench, request, room=600_000) as process:
-        assert "ledger.sqlite" in process.stderr.read().splitlines()[-1]
+def test_a_full_disk_stops_the_sending(bench):
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, before[1]))
+    try:
+        with pytest.raises(RelevanceError, match=r"ledger\.sqlite"):
+            bench.grades(marked(20), concurrency=4)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert 0 < bench.sent < 120
     assert bench.grades(marked(20)) == scripted(marked(20))
     assert bench.sent <= 120 + 4

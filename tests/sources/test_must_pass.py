@@ -88,6 +88,7 @@ def test_a_mark_among_the_outputs_counts(tmp_path):
 
 
 @without_reports()
+@without_reports()
 def test_the_gate_reads_a_mark_that_only_the_stored_baseline_has(workspace):
     workspace.evaluate([case("q7", 5, tags={"Must Pass": "Yes"}), case("q8", 5, must_pass="N")])
     workspace.write([case("q7", 1, version="2"), case("q8", 1, version="2")])

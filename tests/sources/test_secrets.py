@@ -5,6 +5,8 @@ import json
 import pandas as pd
 import pytest
 
+from tests.support.project import without_suites
+from tests.support.reports import without_reports
 from tests.support.secrets import leaks
 from tests.support.traced import App
 
@@ -44,12 +46,16 @@ def use_everything(workspace):
     """Returns what the commands printed."""
     root = workspace.root
     workspace.whole = True  # Dagster keeps logs of its own
-    first = workspace.cli("run")
+    with without_suites():
+        first = workspace.cli("run")
     workspace.whole = False
+    pinned = workspace.cli("baseline", "pin")
+    with without_reports():  # the next command writes it
+        gated = workspace.cli("gate", status=3)
     results = [
         first,
-        workspace.cli("baseline", "pin"),
-        workspace.cli("gate", status=3),
+        pinned,
+        gated,
         workspace.cli("report", "--output", root / "report.html"),
         workspace.cli("export", root / "scores.parquet"),
         workspace.cli("baseline", "export", root / "baseline.zip"),

@@ -1,9 +1,12 @@
 """Our assets in a team's own definitions, with a process for each step."""
 
 import dagster as dg
+import pytest
 
 from relevance_assets import build_definitions
 from tests.support.project import case
+
+pytestmark = pytest.mark.system
 
 
 def teams_job(root):

@@ -62,9 +62,8 @@ def test_resuming_asks_nothing_again_but_after_an_edit_or_a_whole_run(workspace)
     assert asked() == 24
 
 
-@pytest.mark.parametrize("command", ["gate", "drift"])
 @without_reports()
-def test_after_a_run_that_stopped_the_verdict_is_about_todays_release(workspace, command):
+def test_after_a_run_that_stopped_the_verdict_is_about_todays_release(workspace):
     def deploy(text):
         service.reply = lambda body: (200, {"result": {"text": text}, "sources": []})
 
@@ -75,14 +74,15 @@ def test_after_a_run_that_stopped_the_verdict_is_about_todays_release(workspace,
         )
         deploy("Good. [[answer 5]]")
         workspace.evaluate({"id": f"q{n}", "query": f"About {n}?"} for n in range(24))
-        deploy("As good. [[answer 5]]")
-        workspace.endpoint.script(faults={"no_quota": 1})
-        assert "--resume" in workspace.cli(command, status=2).stderr
-        workspace.endpoint.script(faults={})
-        deploy("Bad. [[answer 1]]")
-        printed = workspace.cli(command, "--json", status=1)
-    assert printed["metrics"]["answer_score"]["mean"] == 1
-    assert len(service.seen) == 3 * 24
+        for command, grade in (("gate", 1), ("drift", 2)):
+            deploy(f"As good, for {command}. [[answer 5]]")
+            workspace.endpoint.script(faults={"no_quota": 1})
+            assert "--resume" in workspace.cli(command, status=2).stderr
+            workspace.endpoint.script(faults={})
+            deploy(f"Bad. [[answer {grade}]]")
+            found = workspace.cli(command, "--json", status=1)
+            assert (found["metrics"]["answer_score"]["mean"], found["cause"]) == (grade, "system")
+    assert len(service.seen) == 5 * 24
 
 
 def test_a_dry_run_asks_the_system_nothing_and_says_what_it_rests_on(workspace):
@@ -123,7 +123,7 @@ def test_passages_beside_a_null_answer_are_judged_and_the_answer_is_missing(work
     assert (gate["metrics"]["passage_score"]["mean"], gate["missing_cases"]) == (3.5, 1)
 
 
-def test_a_kill_asks_no_finished_query_again_and_a_worse_service_is_the_cause(workspace):
+def test_a_kill_asks_no_finished_query_again(workspace):
     killed = threading.Event()
 
     def reply(body):
@@ -145,8 +145,6 @@ def test_a_kill_asks_no_finished_query_again_and_a_worse_service_is_the_cause(wo
         assert workspace.evaluate(resume=True).evaluation.coverage == 1
         asked = [body["question"] for _, _, body in service.seen]
         assert asked == [f"About {n}?" for n in (*range(6), *range(5, 24))]  # 5 was under way
-        service.reply = lambda body: (200, {"result": {"text": "[[answer 2]]"}, "sources": []})
-        assert workspace.evaluate().evaluation.cause == "system"
 
 
 def test_only_a_large_rise_in_latency_is_an_alert(workspace):
