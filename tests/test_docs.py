@@ -15,7 +15,6 @@ from relevance_assets.evaluation.run import Options
 from relevance_assets.ledger import schema as ledger_schema
 from relevance_assets.warehouse import schema
 from tests.support.project import case
-from tests.support.reports import without_reports
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
@@ -96,38 +95,6 @@ def test_the_example_queries_find_rows(workspace):
     assert queries
     for query in queries:
         assert workspace.sql(query), query
-
-
-def test_the_promised_json_keys_are_printed(workspace):
-    rows = re.findall(r"^\| (`.+) \| (.+) \|$", read(REFERENCE / "commands.md"), re.MULTILINE)
-    promised = {command: quoted(keys) for command, keys in rows}
-    baselines = "`baseline show`, `baseline history`, `baseline export`, `baseline import`"
-    workspace.evaluate([case("a", 4, 5, 2), case("b", 5, 4, 3)], name="one")
-    sheet = workspace.root / "queue.csv"
-
-    def check(row, *arguments, status=0):
-        printed = workspace.cli(*arguments, "--json", status=status)
-        assert promised[row] <= printed.keys(), row
-        return printed
-
-    with without_reports():
-        gated = check("`gate`", "gate", "--name", "two", status=3)  # the judge is not calibrated
-    assert promised["`run`, `drift`, `gate`"] <= gated.keys()
-    check("`run --dry-run`", "run", "--dry-run")
-    check("`compare`, of two", "compare", "one", "two")
-    check("`compare`, a leaderboard", "compare", "one", "two", "--metric", "answer_score")
-    check(baselines, "baseline", "show")
-    check("`baseline pin`", "baseline", "pin")
-    check("`calibrate`", "calibrate")
-    check("`review --export`", "review", "--export", sheet)
-    check("`review --import`", "review", "--import", sheet)
-    check("`report`", "report")
-    check("`convert`", "convert", workspace.root / "golden.jsonl")
-    check("`sql`", "sql", "SELECT 1")
-    check("`trace`", "trace", "a")
-    check("`export`", "export", workspace.root / "scores.csv")
-    check("`prune`", "prune")
-    check("`init`", "init", workspace.root / "new")
 
 
 def test_the_public_names_are_listed(workspace):

@@ -52,6 +52,18 @@ def recorded_gates(root):
         return {names[own]: found for own, found in findings.recorded_gates(db, [*names]).items()}
 
 
+def add_old_conditions(root, evaluation, names):
+    """To a warehouse that is not yet upgraded, as if that evaluation had been gated."""
+    with duckdb.connect(root / ".relevance" / "warehouse.duckdb") as db:
+        db.execute(
+            """INSERT INTO internal.gate_results BY NAME
+            SELECT evaluation_id, unnest(range(len($names))) AS position, unnest($names) AS name,
+                'inconclusive' AS outcome, 'It fell by 0.5. Look. Again.' AS reason
+            FROM internal.evaluations WHERE name = $evaluation""",
+            {"names": list(names), "evaluation": evaluation},
+        )
+
+
 GATED = "SELECT name FROM internal.evaluations WHERE gated IS NOT false"
 PINS = """SELECT name, by_hand FROM internal.baselines
     JOIN internal.evaluations USING (evaluation_id) ORDER BY pinned_at"""

@@ -7,6 +7,7 @@ import hashlib
 import io
 import json
 import lzma
+import re
 import shutil
 import sqlite3
 import tarfile
@@ -25,6 +26,13 @@ from tests.support.batch_endpoint import BatchEndpoint
 RELEASES = Path(__file__).parent / "releases"
 # What the endpoint called its model in the second epoch. Any other name would start a third.
 SERVED_MODEL = "judge-a-june"
+
+
+def documented_keys(row):
+    """Those that today's reference promises, in the first row of its table that starts so."""
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "commands.md").read_text("utf-8")
+    keys = re.search(rf"^\| {re.escape(row)}[^|]* \| (.+) \|$", page, re.MULTILINE)[1]
+    return " ".join(re.findall(r"`([^`]+)`", keys))
 
 
 def assert_keys(printed, keys):

@@ -12,6 +12,7 @@ from tests.compatibility.support import (
     assert_figures,
     assert_keys,
     cli,
+    documented_keys,
     evaluation_rows,
     ledger_rows,
     read_json,
@@ -84,6 +85,9 @@ def test_a_run_sends_nothing_and_finds_what_the_release_found(used):
 def test_commands_that_judge_keep_their_json_keys(used, command, more):
     printed = used.printed[command]
     assert_keys(printed, f"{EVALUATION} {more}")
+    assert_keys(printed, documented_keys("`run`, `drift`, `gate`"))
+    if command == "gate":
+        assert_keys(printed, documented_keys("`gate`"))
     assert_keys(printed["evaluations"], f"{EVALUATION} {more}")
     assert_figures(printed["drift"]["metrics"]["answer_score"], "drift_reports")
 

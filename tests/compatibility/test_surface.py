@@ -3,10 +3,24 @@
 import pytest
 
 from tests.compatibility import surface
-from tests.compatibility.support import assert_figures, assert_keys, cli, recorded
+from tests.compatibility.support import assert_figures, assert_keys, cli, documented_keys, recorded
 
-# The keys are those that docs/commands.md promised.
+# The keys written here are those that 237b628 promised. Today's reference may add to them.
 BASELINES = "baselines.dataset baselines.evaluation_id"
+# A command's row in the reference, where that is not its first word.
+ROWS = {
+    "run --dry-run": "`run --dry-run`",
+    "compare steady worse --metric": "`compare`, a leaderboard",
+    "baseline pin": "`baseline pin`",
+    "baseline": "`baseline show`",
+    "review --export": "`review --export`",
+    "review --import": "`review --import`",
+}
+
+
+def documented(command):
+    rows = (row for start, row in ROWS.items() if command.startswith(start))
+    return documented_keys(next(rows, f"`{command.split()[0]}`"))
 
 
 @pytest.mark.parametrize("part", surface.PARTS)
@@ -47,16 +61,17 @@ def test_other_commands_keep_their_json_keys(stores, project, served, monkeypatc
         "prune": "evaluation_ids deleted",
         "init new": "written kept",
     }.items():
-        assert_keys(cli(project, *command.split()), keys)
+        assert_keys(cli(project, *command.split()), f"{keys} {documented(command)}")
     assert_keys(cli(project, "trace", "absent", status=2), "error")
 
 
 def test_calibrate_and_promote_keep_their_json_keys(project, served):
     printed = cli(project, "calibrate", "--dataset", "support")
-    assert_keys(printed, "evaluation_id rubrics.answer rubrics.passage")
+    assert_keys(printed, f"evaluation_id rubrics.answer rubrics.passage {documented('calibrate')}")
     assert_figures(printed["rubrics"]["answer"], "calibration_reports")
     printed = cli(project, "promote", "--model", "judge-old", "--dataset", "support", status=1)
     assert_keys(printed, "accepted promotion_id written rubrics.answer rubrics.passage")
+    assert_keys(printed, documented("promote"))
     assert_figures(printed["rubrics"]["answer"], "promotions")
     promote = "promote --model judge-old --dataset support --rubric answer"
     assert list(cli(project, *promote.split(), status=1)["rubrics"]) == ["answer"]

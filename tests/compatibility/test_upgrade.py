@@ -27,6 +27,19 @@ CONDITIONS = {
         "calibration": ["answer", "passage", *RUBRICS],
     },
 }
+# The other names that these releases gave to conditions, with their kinds and subjects.
+OTHER_CONDITIONS = {
+    "answer_score minimum": ("minimum", "answer_score"),
+    "noise_ratio maximum": ("maximum", "noise_ratio"),
+    "topic=day pass\nprices slice": ("slice", "topic=day pass\nprices"),
+    "other slices": ("slice", ""),
+    "must pass": ("must_pass", ""),
+    "answer coverage": ("coverage", "answer"),
+    "conditions": ("nothing_to_test", ""),
+    "baseline": ("baseline", ""),
+    "canary": ("canary", ""),
+    "cases": ("cases", ""),
+}
 # Each baseline in turn, and whether a person pinned it.
 PINS = {
     "237b628": [["first", False], ["promoted", True], ["new-epoch", True], ["regenerated", False]],
@@ -119,11 +132,13 @@ def test_an_old_evaluation_says_the_same_after_the_config_is_edited(project):
 def troubled(release, tmp_path_factory):
     """An upgrade that Ctrl-C stops at the evaluation "fitted" or "sample", and the next opening.
 
-    The findings of the small dataset's evaluation raise an error. There is no published copy.
+    The findings of the small dataset's evaluation raise an error. There is no published copy,
+    and the evaluation "first" has a recorded gate with OTHER_CONDITIONS.
     """
     stores = unpack(tmp_path_factory.mktemp("troubled"), release)
     root, (dataset, odd) = stores / "project", SMALL[release]
     (root / ".relevance" / "relevance.duckdb").unlink()
+    internals.add_old_conditions(root, "first", OTHER_CONDITIONS)
     stop = {"237b628": "sample", "ad47e14": "fitted"}[release]
     faults = {odd: ValueError("odd")}
     with internals.upgrade_watched(faults | {stop: KeyboardInterrupt()}) as first:
@@ -141,6 +156,12 @@ def test_an_upgrade_that_is_stopped_goes_on_at_the_next_opening(troubled, projec
     assert done and rest[0] == stopped
     assert sorted(done + rest) == sorted(whole)
     assert troubled.findings == whole | {troubled.odd: []}
+
+
+def test_conditions_of_every_other_name_get_their_kind_and_subject(troubled):
+    found = internals.recorded_gates(troubled.root)["first"]
+    assert {one.name: (one.kind, one.subject) for one in found} == OTHER_CONDITIONS
+    assert {(one.lead, one.rest) for one in found} == {("It fell by 0.5.", "Look. Again.")}
 
 
 def test_an_evaluation_without_findings_is_refused_and_the_warehouse_stays_usable(troubled):

@@ -457,11 +457,11 @@ def test_a_batch_deployment_gets_its_canary_in_a_batch(bench, provider):
 
 def test_the_move_from_a_retired_model_needs_nothing_from_it(workspace, provider):
     cases = [case("a", 4, 5), case("b", 3, 2)]
-    workspace.evaluate(cases, name="old")
+    workspace.up_to("drift_reports", cases, name="old")
     gone = error(404, "It is shut down.", code="model_not_found")
     provider.rule = lambda request: gone if request["model"] == "judge-a" else None
     workspace.configure(judge={"model": "judge-b"})
-    workspace.evaluate([case("a", 4, 5, version="2"), cases[1]], name="new")
+    workspace.up_to("drift_reports", [case("a", 4, 5, version="2"), cases[1]], name="new")
     workspace.cli("compare", "old", "new")
     assert provider.stats["refused"] == 0
 

@@ -45,7 +45,7 @@ def history(tmp_path_factory):
             ("old", outputs("old"), {"probe": "always"}),
             ("last", outputs("last"), {}),
         ):
-            made.evaluations[name] = workspace.evaluate(cases, name=name, **options).evaluation
+            made.evaluations[name] = workspace.up_to("drift_reports", cases, name=name, **options)
             made.counts[name] = counts(workspace)
         yield made
 
@@ -79,7 +79,7 @@ def test_only_a_person_moves_the_baseline(history, copy):
     assert {one.baseline_id for one in history.evaluations.values()} == {first.evaluation_id}
     baselines.pin(copy.project, last, "accepted")
     assert copy.sql("SELECT current FROM baselines ORDER BY pinned_at") == [(False,), (True,)]
-    sample = copy.evaluate(limit=1).evaluation
+    sample = copy.up_to("drift_reports", limit=1)
     assert sample.baseline_id == last.evaluation_id
     with pytest.raises(RelevanceError, match="--limit"):
         baselines.pin(copy.project, sample, "")

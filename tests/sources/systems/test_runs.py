@@ -151,7 +151,7 @@ def test_only_a_large_rise_in_latency_is_an_alert(workspace):
     for seconds, cause, alerts in ((2, "none", 0), (2.8, "none", 0), (3.5, "system", 1)):
         timed = ({"latency_seconds": seconds + n / 1000} for n in range(30))
         cases = [case(f"q{n}", 5, signals=one) for n, one in enumerate(timed)]
-        assert workspace.evaluate(cases).evaluation.cause == cause
+        assert workspace.up_to("drift_reports", cases).cause == cause
         assert workspace.sql("SELECT count(*) FROM alerts") == [(alerts,)]
     assert LATENCY_METRIC.is_jitter(change=0.2, mean=0.01)
 
