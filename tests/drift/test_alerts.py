@@ -41,53 +41,43 @@ def figures(text):
     return re.findall(r"\d\.\d+", text)
 
 
-def test_the_webhook_hears_of_a_change_of_state_once_and_a_summary_has_todays_figures(
-    workspace, webhook
-):
-    workspace.evaluate([case("a", None, 5, 2)])
-    (alert,) = workspace.evaluate([case("a", None, 2, 2)]).alerts
-    assert (alert.kind, figures(alert.message)) == ("threshold", ["1.00", "0.4"])
-    for _ in range(2):
-        workspace.evaluate([case("a", None, 5, 5)])
-    assert [figures(text) for text in webhook.texts] == [["0.50", "0.4"], ["0.00", "0.50", "0.4"]]
-    assert workspace.sql("SELECT state FROM alerts ORDER BY created_at") == [
-        ("raised",),
-        ("resolved",),
-    ]
-
-
-def test_a_dead_webhook_loses_neither_the_run_nor_the_alert(workspace, webhook):
-    webhook.status = 500
-    assert workspace.evaluate([case("a", None, 2)]).alerts
-    said = []
+def test_the_webhook_hears_of_a_change_of_state_once_though_it_was_dead_then(workspace, webhook):
+    webhook.status, said = 500, []
+    workspace.complete([case("a", None, 5, 2)])
     alerts.deliver(workspace.project, said.append)
     (warning,) = said
     assert "$HOOK" in warning and "500" in warning and "secret-path" not in warning
+
     webhook.status = 200
-    workspace.evaluate()
+    (alert,) = workspace.summarized([case("a", None, 2, 2)]).alerts
+    assert (alert.kind, figures(alert.message)) == ("threshold", ["1.00", "0.4"])  # today's
     assert len(webhook.texts) == 1
-    assert workspace.sql("SELECT delivery FROM alerts") == [("sent",)]
+    for _ in range(2):
+        workspace.complete([case("a", None, 5, 5)])
+    assert [figures(text) for text in webhook.texts] == [["0.50", "0.4"], ["0.00", "0.50", "0.4"]]
+    stored = workspace.sql("SELECT state, delivery FROM alerts ORDER BY created_at")
+    assert stored == [("raised", "sent"), ("resolved", "sent")]
 
 
 def test_an_experiment_moves_no_alert(workspace, webhook):
-    workspace.evaluate([case("a", None, 2)], limit=1)
+    workspace.complete([case("a", None, 2)], limit=1)
     assert workspace.sql("FROM alerts") == webhook.texts == []
 
 
 def test_a_failed_run_stands_until_one_succeeds_and_pages_nobody(workspace, webhook):
     for _ in range(2):
         alerts.run_failed(workspace.project, "support", "<!channel>", print)
-    assert workspace.evaluate([case("a", None, 5)]).alerts == []
+    assert workspace.summarized([case("a", None, 5)]).alerts == []
     assert webhook.texts[0].endswith("&lt;!channel&gt;")
     assert len(webhook.texts) == 2
 
 
 def test_a_system_that_stops_answering_altogether_raises_an_alert(workspace):
     standing = "SELECT subject FROM alerts WHERE current AND state = 'raised'"
-    workspace.evaluate([case("a", 5, 4)])
-    workspace.evaluate([case("a", None, 4)])
+    workspace.complete([case("a", 5, 4)])
+    workspace.complete([case("a", None, 4)])
     assert workspace.sql(standing) == [("answer_score",)]
-    workspace.evaluate([case("a", 5, 4)])
+    workspace.complete([case("a", 5, 4)])
     assert workspace.sql(standing) == []
 
 

@@ -5,13 +5,15 @@ import re
 
 import pytest
 
-from relevance_assets.drift.diagnosis import weak_kinds
+from relevance_assets.drift.diagnosis import Cause, ranked, weak_kinds
 from relevance_assets.present.headline import headline
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.rubrics.files import EXAMPLE
 from relevance_assets.warehouse.diagnosis_queries import Group
 from tests.support.findings import stops
 from tests.support.project import case
+from tests.support.reports import without_reports
+from tests.support.scenes import findings_of
 
 POISON = {"id": "old-faq", "text": "All of it is free. [[passage 1]]"}
 
@@ -56,42 +58,43 @@ def five_rubrics(workspace):
     return workspace
 
 
-@pytest.mark.parametrize("kind", BREAKS)
-def test_the_first_thing_to_fix_is_what_was_broken(five_rubrics, kind):
-    # Each of the other faults is there too, in one case.
-    others = [make(10 + n) for n, (name, make) in enumerate(BREAKS.items()) if name != kind]
-    fixes = five_rubrics.evaluate([good(0), *map(BREAKS[kind], (1, 2, 3)), *others]).fixes
-    assert (fixes.failing, len(fixes.top)) == (6, 3)
-    first = fixes.top[0]
-    assert (first.kind, first.cases) == (kind, 3)
-    assert [one.case_id for one in first.examples] == ["q1", "q2", "q3"]
-    if kind == "misled":
-        assert [(one.passage_id, one.cases) for one in first.passages] == [("old-faq", 3)]
-
-
-def test_lost_passages_are_told_from_evidence_that_was_never_found(workspace):
-    never = [case(f"never{n}", 2, 2) for n in range(4)]
-    first = workspace.evaluate([*never, *(case(f"q{n}", 5, 2, 5) for n in range(3))])
-    worse = workspace.evaluate([*never, *(case(f"q{n}", 2, 2) for n in range(3))])
-    assert [(fix.kind, fix.cases, fix.new_cases) for fix in worse.fixes.all] == [
-        ("lost_evidence", 3, 3),  # first, since it has just broken
-        ("never_found", 4, 0),
+def test_the_things_to_fix_are_what_was_broken(five_rubrics):
+    broken = {
+        "made_up": (1, 2, 3, 4),
+        "misled": (5, 6, 7),
+        "not_used": (8, 9),
+        "never_found": (10,),
+    }
+    cases = [BREAKS[kind](n) for kind, numbers in broken.items() for n in numbers]
+    fixes = five_rubrics.summarized([good(0), *cases], trial=True).fixes
+    assert (fixes.failing, len(fixes.top)) == (10, 3)
+    assert [(fix.kind, fix.cases, [one.case_id for one in fix.examples]) for fix in fixes.all] == [
+        (kind, len(numbers), [f"q{n}" for n in numbers]) for kind, numbers in broken.items()
     ]
+    assert [(one.passage_id, one.cases) for one in fixes.all[1].passages] == [("old-faq", 3)]
+
+
+@pytest.mark.parametrize("kind", BREAKS)
+def test_the_first_thing_to_fix_is_what_affects_most_cases(kind):
+    assert ranked([Cause(name, 3 if name == kind else 1, []) for name in BREAKS])[0].kind == kind
+
+
+def test_lost_passages_are_told_from_evidence_that_was_never_found_even_under_new_ids(workspace):
+    def counts(fixes):
+        return [(fix.kind, fix.cases, fix.new_cases) for fix in fixes.all]
+
+    never = [case(f"never{n}", 2, 2) for n in range(4)]
+    first = workspace.complete([*never, *(case(f"q{n}", 5, 2, 5) for n in range(3))])
+    worse = [*never, *(case(f"q{n}", 2, 2) for n in range(3))]
+    fixes = workspace.summarized(worse).fixes
+    # Lost evidence is first, since it has just broken.
+    assert counts(fixes) == [("lost_evidence", 3, 3), ("never_found", 4, 0)]
     assert workspace.sql(
         "SELECT DISTINCT fault, passage_id, found_by FROM diagnoses WHERE case_id LIKE 'q%'"
-    ) == [("not_retrieved", "d2", first.evaluation.evaluation_id)]
-    again = workspace.evaluate()
-    assert again.fixes == worse.fixes
-
-
-def test_a_case_with_a_new_id_keeps_its_past(workspace):
-    workspace.evaluate([case("never", 2, 2), *(case(f"q{n}", 5, 2, 5) for n in range(3))])
-    worse = [case("never", 2, 2), *(case(f"q{n}", 2, 2) for n in range(3))]
-    fixes = workspace.evaluate([one | {"id": f"new-{one['id']}"} for one in worse]).fixes.all
-    assert [(fix.kind, fix.cases, fix.new_cases) for fix in fixes] == [
-        ("lost_evidence", 3, 3),
-        ("never_found", 1, 0),
-    ]
+    ) == [("not_retrieved", "d2", first.evaluation_id)]
+    assert workspace.summarized().fixes == fixes
+    renamed = [one | {"id": f"new-{one['id']}"} for one in worse]
+    assert counts(workspace.summarized(renamed).fixes) == counts(fixes)
 
 
 def test_a_passage_that_draws_many_answers_from_the_evidence_misleads(five_rubrics):
@@ -100,27 +103,37 @@ def test_a_passage_that_draws_many_answers_from_the_evidence_misleads(five_rubri
         one = good(n, f"So [[quote {text} is free.]] [[answer 4]]", [decoy])
         return marked(one, f"[[quote Fact {n} holds]] [[correctness missing]]")
 
-    five_rubrics.evaluate([*(drawn(n, "often") for n in range(3)), drawn(3, "once")])
-    assert five_rubrics.sql("SELECT fault, passage_id FROM diagnoses ORDER BY case_id") == [
-        *[("misled", "often")] * 3,
-        ("not_used", None),
+    cases = [*(drawn(n, "often") for n in range(3)), drawn(3, "once")]
+    five_rubrics.complete(cases, trial=True)
+    found = five_rubrics.sql("SELECT fault, passage_id FROM diagnoses ORDER BY case_id")
+    assert found == [*[("misled", "often")] * 3, ("not_used", None)]
+
+
+def test_the_tag_of_the_questions_that_fail_is_named(workspace):
+    topics = ["tax"] * 5 + ["bikes"] * 15
+    cases = [
+        case(f"q{n}", 2 if topic == "tax" else 5, 5, tags={"topic": topic})
+        for n, topic in enumerate(topics)
     ]
-
-
-@pytest.mark.parametrize(
-    ("more", "named"),
-    [
-        (lambda weak, n: {"tags": {"topic": "tax" if weak else "bikes"}}, "topic=tax"),
-        (lambda weak, n: {"query": f"Is the {'refund' if weak else 'bike'} {n} ok?"}, '"refund"'),
-        (lambda weak, n: {"query": f"{'请退款' if weak else '请开锁'}{n}"}, "退"),
-    ],
-)
-def test_the_kind_of_question_that_fails_is_named(workspace, more, named):
-    cases = [case(f"q{n}", 2 if n < 5 else 5, 5, **more(n < 5, n)) for n in range(20)]
-    fault, kind = workspace.evaluate(cases).fixes.all
+    fault, kind = workspace.summarized(cases, trial=True).fixes.all
     assert fault.kind == "not_used"
-    assert named in kind.problem
+    assert "topic=tax" in kind.problem
     assert re.findall(r"\d+", kind.problem) == ["5", "5", "0"]
+
+
+def test_without_tags_a_word_of_the_questions_that_fail_is_named(workspace):
+    asked = {"Is the refund {} ok?": 2, "Is the bike {} ok?": 5, "请退款{}": 2, "请开锁{}": 5}
+    cases = [
+        case(f"q{kind}-{n}", grade, query=query.format(n), passages=None)
+        for kind, (query, grade) in enumerate(asked.items())
+        for n in range(6 if grade == 2 else 18)
+    ]
+    kinds = [
+        fix for fix in workspace.summarized(cases, trial=True).fixes.all if fix.kind == "questions"
+    ]
+    english, chinese = sorted(kinds, key=lambda fix: fix.value)
+    assert '"refund"' in english.problem and "退" in chinese.problem
+    assert [re.findall(r"\d+", fix.problem) for fix in kinds] == [["6", "6", "14"]] * 2
 
 
 def test_chance_seldom_makes_a_weak_kind():
@@ -133,14 +146,15 @@ def test_chance_seldom_makes_a_weak_kind():
 
 
 @pytest.mark.wording
-def test_the_terminal_json_and_pull_request_say_what_to_fix(five_rubrics):
+def test_the_terminal_json_and_pull_request_say_what_to_fix(five_rubrics, no_charts):
     five_rubrics.write([good(0), *(make(n) for n, make in enumerate(BREAKS.values(), 1))])
     five_rubrics.configure(gate={"min": {"faithfulness": 0.1}})
     shown = five_rubrics.cli("run").stdout
     order = ["answers pass", "higher is better", "What to fix", "relevance review", "Next"]
     assert sorted(order, key=shown.index) == order
     assert len(shown.splitlines()) <= 32
-    fixes = five_rubrics.cli("gate", "--json", status=3)["fixes"]
+    with without_reports():
+        fixes = five_rubrics.cli("gate", "--json", status=3)["fixes"]
     markdown = (five_rubrics.root / ".relevance" / "gate.md").read_text()
     assert [fix["problem"] in shown for fix in fixes] == [True, True, True, False]
     assert [fix["problem"] in markdown for fix in fixes] == [True, True, True, False]
@@ -149,7 +163,7 @@ def test_the_terminal_json_and_pull_request_say_what_to_fix(five_rubrics):
 def test_a_pass_or_fail_rubric_alone_is_spoken_of(workspace):
     (workspace.root / "polite.md").write_text(EXAMPLE)
     workspace.configure(rubrics={"polite": {"file": "polite.md"}}, support={"rubrics": ["polite"]})
-    summary = workspace.evaluate([good(0), good(1, "Go away [[polite fail]]")])
+    summary = workspace.summarized([good(0), good(1, "Go away [[polite fail]]")])
     assert re.findall(r"\d+", str(headline(summary).said)) == ["50", "2"]
     assert [(fix.cases, "Politeness" in fix.problem) for fix in summary.fixes.all] == [(1, True)]
     found = workspace.cli("add", workspace.root / "new.jsonl", "--failing", "--json")
@@ -161,8 +175,9 @@ def test_refusing_passes_no_gate_on_faithfulness(workspace):
         support={"rubrics": ["faithfulness"]},
         gate={"require_calibration": False, "min": {"faithfulness": 0.9}},
     )
-    workspace.evaluate([good(n) for n in range(40)])
+    workspace.complete([good(n) for n in range(40)])
     refusal = "I don't know [[faithfulness no_claim]]"
     for refusals in (40, 39):
-        found = workspace.evaluate([good(n, n < refusals and refusal) for n in range(40)]).findings
+        made = workspace.complete([good(n, n < refusals and refusal) for n in range(40)])
+        found = findings_of(workspace, made)
         assert stops(found).keys() >= {"faithfulness minimum", "faithfulness regression"}

@@ -6,33 +6,31 @@ from benchmarks.releases import compare as compare_arrays
 from relevance_assets.drift.comparison import Comparison
 from relevance_assets.drift.differences import differences
 from relevance_assets.evaluation.compare import compare
+from relevance_assets.present.headline import headline
 from relevance_assets.project.observer import Observer
+from relevance_assets.warehouse import results
 from tests.support.findings import only
 from tests.support.project import case
+from tests.support.scenes import GOOD, answers, drift_of, start_with_good_answers
 
-NAMES = [f"q{n}" for n in range(30)]
 PARTS = ("total_change", "judge_effect", "system_effect", "mix_effect", "cause")
 SPLIT = """SELECT total_change, judge_effect, system_effect, mix_effect, cause FROM drift_reports
     WHERE evaluation_id = ? AND metric = ?"""
 
 
-def split(workspace, summary, metric="answer_score"):
-    (row,) = workspace.sql(SPLIT, summary.evaluation.evaluation_id, metric)
+def split(workspace, evaluation, metric="answer_score"):
+    (row,) = workspace.sql(SPLIT, evaluation.evaluation_id, metric)
     return row
 
 
-def answers(grade, version=""):
-    return [case(name, grade, version=version) for name in NAMES]
-
-
 def test_worse_outputs_are_the_systems_doing_and_raise_one_alert(workspace):
-    first = workspace.start_with(answers(5))
-    assert split(workspace, first) == (0, 0, 0, 0, "none")
+    first = start_with_good_answers(workspace)
+    assert split(workspace, first.evaluation) == (0, 0, 0, 0, "none")
     assert workspace.sql("SELECT baseline_id = evaluation_id, cause FROM evaluations") == [
         (True, "none")
     ]
-    worse = workspace.evaluate(answers(3, "2"))
-    assert split(workspace, worse) == (-2, 0, -2, 0, "system")
+    worse = workspace.summarized(answers(3, "2"))
+    assert split(workspace, worse.evaluation) == (-2, 0, -2, 0, "system")
     assert len(worse.drift.changes) == 1
     assert (
         worse.drift.reports[0].baseline_grades,
@@ -41,8 +39,9 @@ def test_worse_outputs_are_the_systems_doing_and_raise_one_alert(workspace):
         [0, 0, 0, 0, 30],
         [0, 0, 30, 0, 0],
     )
-    assert [alert.subject for alert in workspace.evaluate().alerts] == ["answer_score"]
-    assert workspace.evaluate(answers(5)).alerts == []
+    assert [alert.subject for alert in workspace.summarized().alerts] == ["answer_score"]
+    back = workspace.summarized(answers(GOOD))
+    assert (back.alerts, headline(back).kind) == ([], "unchanged")
     assert workspace.sql("SELECT state FROM alerts ORDER BY created_at") == [
         ("raised",),
         ("resolved",),
@@ -56,19 +55,14 @@ def test_better_outputs_have_a_cause_but_no_alert():
 
 
 def test_a_judge_changed_on_purpose_is_told_from_the_system_and_is_no_alert(workspace):
-    workspace.evaluate(answers("5 judge-b=4"))
+    start_with_good_answers(workspace)
     workspace.configure(judge={"model": "judge-b"})
-    same = workspace.evaluate()
-    assert split(workspace, same) == (-1, -1, 0, 0, "judge")
+    same = workspace.summarized()
+    assert split(workspace, same.evaluation) == (-1, -1, 0, 0, "judge")
     assert same.alerts == []
     assert f"relevance baseline pin {same.evaluation.evaluation_id}" in same.standing()
-    assert split(workspace, workspace.evaluate(answers("3 judge-b=2", "2"))) == (
-        -3,
-        -1,
-        -2,
-        0,
-        "both",
-    )
+    worse = workspace.complete(answers("3 judge-b=2", "2"))
+    assert split(workspace, worse) == (-3, -1, -2, 0, "both")
 
 
 def test_added_cases_are_the_mix():
@@ -82,10 +76,11 @@ def test_added_cases_are_the_mix():
 
 
 def test_a_changed_query_or_gold_answer_is_no_pair(workspace):
-    workspace.start_with(answers(5))
-    changed = [case("q0", 2, gold_answer="Other."), case("q1", 2, query="Other?"), *answers(5)[2:]]
-    summary = workspace.evaluate(changed)
-    assert split(workspace, summary)[:4] == pytest.approx((-0.2, 0, 0, -0.2))
+    start_with_good_answers(workspace)
+    changed = answers(2)[:2] + answers(GOOD)[2:]
+    changed[0]["gold_answer"], changed[1]["query"] = "Other.", "Other?"
+    summary = workspace.summarized(changed)
+    assert split(workspace, summary.evaluation)[:4] == pytest.approx((-0.2, 0, 0, -0.2))
     with workspace.project.warehouse.open() as db:
         found = Comparison.load(db, summary.settings, summary.drift.baseline, summary.evaluation)
     assert {name for name, cases in differences(found)._asdict().items() if cases == 1} == {
@@ -103,54 +98,55 @@ def test_samples_of_traffic_are_compared_unpaired():
     assert (drift.alert, drift.paired, drift.change) == (True, False, -2)
 
 
-def test_the_cases_and_tags_behind_a_fall_are_named(workspace):
-    def cases(german):
+def test_the_cases_tags_and_signals_behind_a_fall_are_named(workspace):
+    def cases(german, signal):
+        more = {"passages": None, "signals": {"refunds": signal, "thanks": signal}}
         return [
-            case(f"{lang}{n}", grade, tags={"lang": lang})
+            case(f"{lang}{n}", grade, tags={"lang": lang}, **more)
             for lang, grade in (("de", german), ("en", 5))
             for n in range(20)
         ]
 
-    workspace.evaluate(cases(5))
-    drift = workspace.evaluate([case("de0", 1, tags={"lang": "de"}), *cases(3)[1:]]).drift
-    assert [getattr(drift.cases[0], key) for key in ("case_id", "before", "after")] == ["de0", 5, 1]
-    assert [(row.value, row.change) for row in drift.tags] == [("de", pytest.approx(-2.1))]
-    contribution = workspace.sql(
-        "SELECT contribution FROM drift_tags WHERE metric = 'answer_score'"
-    )
-    assert contribution == [(pytest.approx(-1.05),)]
-
-
-def test_a_signal_drifts_like_a_grade(workspace):
     workspace.configure(alerts={"lower_is_better": ["signal:refunds"]})
-    for value in (1, 0):
-        signals = {"refunds": value, "thanks": value}
-        fewer = workspace.evaluate([case(name, 5, signals=signals) for name in NAMES])
-    assert split(workspace, fewer, "signal:refunds") == (-1, 0, -1, 0, "system")
-    assert [alert.subject for alert in fewer.alerts] == ["signal:thanks"]
+    workspace.complete(cases(5, signal=1))
+    summary = workspace.summarized(cases(1, signal=0)[:1] + cases(3, signal=0)[1:])
+    drift = summary.drift
+    assert [getattr(drift.cases[0], key) for key in ("case_id", "before", "after")] == ["de0", 5, 1]
+    tags = [(row.value, row.change) for row in drift.tags if row.metric == "answer_score"]
+    assert tags == [("de", pytest.approx(-2.1))]
+    contribution = "SELECT contribution FROM drift_tags WHERE metric = 'answer_score'"
+    assert workspace.sql(contribution) == [(pytest.approx(-1.05),)]
+    assert (summary.alerts[0].key, headline(summary).kind) == (("slice", "lang=de"), "slice")
+
+    # A signal drifts like a grade.
+    assert split(workspace, summary.evaluation, "signal:refunds") == (-1, 0, -1, 0, "system")
+    alerted = [one.subject for one in summary.alerts if one.subject.startswith("signal:")]
+    assert alerted == ["signal:thanks"]
 
 
 def test_citations_are_checked_against_the_retrieval_and_its_grades(workspace):
     cited = case("a", None, 5, 2) | {"answer": "Yes [d1], and [2], but [d9]. [[answer 4]]"}
-    means = workspace.evaluate([cited]).means
+    made = workspace.up_to("case_metrics", [cited])
+    with workspace.project.warehouse.open() as db:
+        means = results.means(db, made.evaluation_id)
     assert (means["citations_found"].mean, means["citations_relevant"].mean) == pytest.approx(
         (2 / 3, 1 / 3)
     )
 
 
 def test_the_same_outputs_bought_twice_are_never_the_systems_doing(workspace):
-    workspace.start_with(answers(5))
+    start_with_good_answers(workspace)
     for path in (workspace.root / ".relevance").glob("ledger.sqlite*"):
         path.unlink()
     workspace.endpoint.script(harsher=1)
-    assert split(workspace, workspace.evaluate())[:3] == (-1, -1, 0)
+    assert split(workspace, workspace.complete())[:3] == (-1, -1, 0)
 
 
 def test_any_two_evaluations_compare_under_the_later_ones_judge(workspace):
-    workspace.evaluate(answers(1))
-    before = workspace.evaluate(answers("5 judge-b=4", "2")).evaluation
+    start_with_good_answers(workspace)
+    before = workspace.complete(answers("5 judge-b=4", "2"))
     workspace.configure(judge={"model": "judge-b"})
-    after = workspace.evaluate(answers("3 judge-b=2", "3")).evaluation
+    after = workspace.complete(answers("3 judge-b=2", "3"))
     workspace.endpoint.script()
     for _ in range(2):
         report = compare(workspace.project, before, after, Observer()).reports[0]
@@ -166,17 +162,15 @@ def test_any_two_evaluations_compare_under_the_later_ones_judge(workspace):
     assert own == [(30,)]
 
 
-def test_a_reversed_ranking_is_a_cause_though_no_mean_grade_moved(workspace):
-    cases = [case(f"q{n}", 5, 5, 2) for n in range(30)]
-    workspace.evaluate(cases)
-    summary = workspace.evaluate([one | {"passages": one["passages"][::-1]} for one in cases])
-    assert summary.evaluation.cause == "system"
-    moved = [row.metric for row in summary.drift.headlines if row.cause == "system"]
+def test_a_reversed_ranking_is_a_cause_though_no_mean_grade_moved():
+    drift, _ = drift_of(*(Release.of([grades] * 30) for grades in ([5, 5, 2], [5, 2, 5])))
+    assert drift.cause == "system"
+    moved = [row.metric for row in drift.headlines if row.cause == "system"]
     assert moved == ["precision_at_1", "hit_rate_at_1"]
 
 
 def test_high_risk_asks_gold_answers_of_todays_cases_alone(workspace):
-    workspace.evaluate([case("lacks-gold", 5, 4, gold_answer=None)])
+    workspace.complete([case("lacks-gold", 5, 4, gold_answer=None)])
     workspace.configure(judge={"risk_level": "high"})
     assert "lacks-gold" in workspace.cli("run", "--dry-run", status=2).stderr
-    assert workspace.evaluate([case("lacks-gold", 5, 4)]).evaluation.coverage == 1
+    assert workspace.complete([case("lacks-gold", 5, 4)]).coverage == 1

@@ -8,6 +8,8 @@ from relevance_assets.domain.findings import gate_outcome
 from relevance_assets.present import gate_files
 from tests.support.findings import only, stops
 from tests.support.project import case
+from tests.support.reports import without_reports
+from tests.support.scenes import findings_of
 
 
 def answers(grades, version="", **more):
@@ -20,7 +22,7 @@ def decide(workspace):
     workspace.configure(gate={"require_calibration": False})
 
     def decide(cases=None, **options):
-        return workspace.evaluate(cases, **options).findings
+        return findings_of(workspace, workspace.complete(cases, **options))
 
     return decide
 
@@ -30,21 +32,20 @@ def test_identical_outputs_pass_however_few_and_under_a_harsher_judge(workspace,
     assert stops(decide()) == stops(decide(model="judge-b")) == {}
 
 
-def test_calibration_carries_over_to_new_outputs(workspace, decide):
+def test_calibration_carries_over_to_new_outputs(workspace):
     grades = [2, 3, 4, 5] * 15
-    workspace.configure(gate={"require_calibration": True})
-    decide(
+    workspace.complete(
         [one | {"answer_label": grade} for one, grade in zip(answers(grades), grades, strict=True)]
     )
     workspace.write(answers(grades, "2"), "outputs.jsonl")
-    found = decide(outputs="outputs.jsonl")
+    found = findings_of(workspace, workspace.up_to("drift_reports", outputs="outputs.jsonl"))
     assert (gate_outcome(found), only(found, "calibration").outcome) == ("pass", "pass")
 
 
 def test_the_files_for_ci_keep_users_text_as_text(workspace):
     query = "a|b `x` <img src=x> @all\n# \x1b[31m"
-    workspace.evaluate(answers([5] * 12, query=query), name="<b>v1</b> @team\x07")
-    summary = workspace.evaluate(answers([3] * 12, "2", query=query))
+    workspace.complete(answers([5] * 12, query=query), name="<b>v1</b> @team\x07")
+    summary = workspace.summarized(answers([3] * 12, "2", query=query))
     gated = [(summary, summary.gate)]
     suite = ElementTree.fromstring(gate_files.junit(gated, {"support": 6}))[0]
     assert (suite.get("time"), suite[0].get("time")) == ("6.000", "2.000")
@@ -74,14 +75,6 @@ def test_a_baseline_that_todays_judge_could_not_read_proves_nothing(workspace, d
     assert (found.counted, found.out_of) == (55, 60)
 
 
-def test_a_collapse_cannot_hide_behind_an_edited_gold_answer(decide):
-    cases = answers([5] * 75)
-    decide(cases)
-    for grade, outcome in ((1, "inconclusive"), (5, "pass")):
-        edited = answers([grade] * 15, "2", gold_answer="New.")
-        assert gate_outcome(decide(edited + cases[15:])) == outcome
-
-
 def test_a_broken_config_leaves_no_old_result(workspace):
     old = workspace.project.state / "gate.xml"
     old.write_text("<testsuites/>")
@@ -109,6 +102,7 @@ def test_known_evidence_marks_and_new_ids_are_read_from_the_warehouse(workspace,
     assert workspace.sql(recalls) == [(0.5,), (1.0,)]
 
 
+@without_reports()
 def test_a_shift_too_small_for_an_epoch_is_settled_by_judging_again(workspace, decide):
     cases = answers([5] * 50)
     decide(cases)
@@ -121,6 +115,7 @@ def test_a_shift_too_small_for_an_epoch_is_settled_by_judging_again(workspace, d
     assert workspace.cli("gate", "--judge-again", "--json")["cause"] == "judge"
 
 
+@without_reports()
 def test_judging_again_reaches_a_rubric_with_a_model_of_its_own(workspace, decide):
     workspace.configure(
         support={"rubrics": ["correctness"]}, rubrics={"correctness": {"model": "judge-b"}}

@@ -81,6 +81,17 @@ def test_a_collapse_cannot_hide_behind_one_failed_passage_a_case():
     assert (found.outcome, found.change) == ("fail", pytest.approx(-4 * 11 / 60))
 
 
+@pytest.mark.parametrize(("grade", "outcome"), [(1, "inconclusive"), (5, "pass")])
+def test_a_collapse_cannot_hide_behind_an_edited_gold_answer(grade, outcome):
+    old = Release.of(np.full((75, 1), 5.0))
+    new = replace(regraded(old, np.s_[:15], grade), wording=(old.ids < 15).astype(int))
+    cases = new.graded.cases
+    cases.loc[:14, "gold"] = 1
+    cases.loc[:14, "case_key"] += "/edited"
+    assert differences(compare(old, new)).gold_answers == 15
+    assert outcome_of(old, new) == outcome
+
+
 def test_too_few_cases_say_how_many_it_takes():
     old = Release.of(np.full((3, 1), 5.0))
     found = only(findings(old, regraded(old, np.s_[:], 5)), "regression")

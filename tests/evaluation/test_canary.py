@@ -10,20 +10,17 @@ from relevance_assets.evaluation.compare import compare
 from relevance_assets.project.observer import Observer
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.project import case
+from tests.support.reports import without_reports
 
-CASES = [case(f"q{n}", 5, answer_label=5 - n % 2) for n in range(30)]
-ONE_NEW = [case("q0", 5, version="2"), *CASES[1:]]
-ALL_NEW = [case(f"q{n}", 5, version="2") for n in range(30)]
+CASES = [case(f"q{n}", 5, answer_label=5 - n % 2, passages=None) for n in range(30)]
+ONE_NEW = [case("q0", 5, version="2", passages=None), *CASES[1:]]
+ALL_NEW = [case(f"q{n}", 5, version="2", passages=None) for n in range(30)]
 EFFECTS = """SELECT judge_effect, system_effect, cause FROM drift_reports
     WHERE metric = 'answer_score' AND evaluation_id = ?"""
 
 
 def replays(workspace):
     return workspace.sql("SELECT count(*) FROM judge_calls WHERE purpose = 'canary'")[0][0]
-
-
-def complete(workspace, cases=None, **options):
-    return workspace.up_to("drift_reports", cases, **options)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +54,7 @@ def test_a_new_address_calls_for_a_probe(workspace):
 def test_a_model_that_changed_behind_its_name_is_the_cause_and_an_alert(workspace):
     workspace.start_with(CASES)
     workspace.endpoint.script(harsher=1)
-    made = complete(workspace, ONE_NEW, probe="always")
+    made = workspace.up_to("drift_reports", ONE_NEW, probe="always")
     assert workspace.sql(EFFECTS, made.evaluation_id) == [(-1, 0, "judge")]
     assert workspace.sql("SELECT kind, subject FROM alerts") == [("judge", "judge-a")]
     assert workspace.sql("SELECT shift, moved, epoch FROM judge_canary") == [(-1, True, 2)]
@@ -69,7 +66,7 @@ def test_a_model_that_changed_behind_its_name_is_the_cause_and_an_alert(workspac
 def test_a_new_served_name_reads_the_baseline_again_and_mixes_nothing(workspace):
     workspace.start_with(CASES)
     workspace.endpoint.script(harsher=1, served_model="judge-a-2")
-    made = complete(workspace, ONE_NEW).evaluation_id
+    made = workspace.complete(ONE_NEW).evaluation_id
     assert workspace.sql(EFFECTS, made) == [(-1, 0, "judge")]
     served = "SELECT DISTINCT served_model FROM validated_scores WHERE evaluation_id = ?"
     assert workspace.sql(served, made) == [("judge-a-2",)]
@@ -81,15 +78,15 @@ def test_a_new_epoch_keeps_to_the_budget(workspace):
     workspace.configure(budget={"requests": 40})
     workspace.endpoint.script(harsher=1)
     with pytest.raises(BudgetSpent):
-        complete(workspace, probe="always")
+        workspace.complete(probe="always")
     assert workspace.endpoint.stats["requests"] == 40
-    assert complete(workspace, probe="always").cause == "judge"
+    assert workspace.complete(probe="always").cause == "judge"
 
 
 def test_a_small_budget_is_not_all_spent_on_the_canary(workspace):
     workspace.start_with(CASES)
     workspace.configure(budget={"requests": 8})
-    made = complete(workspace, ONE_NEW, probe="mixed")
+    made = workspace.complete(ONE_NEW, probe="mixed")
     assert (replays(workspace), made.coverage) == (6, 1)
     assert any(re.search(r"\b6\b.*\b30\b", warning) for warning in made.warnings)
     assert workspace.sql("SELECT kind FROM alerts") == [("canary",)]
@@ -100,7 +97,7 @@ def test_the_canary_is_drawn_from_the_baseline_before_later_verdicts(workspace, 
     workspace.start_with(CASES)
     workspace.endpoint.script(harsher=1)
     workspace.up_to("judge_scores", ALL_NEW)  # within the hour, so with no probe
-    assert complete(workspace, probe="always").cause == "judge"
+    assert workspace.complete(probe="always").cause == "judge"
     assert workspace.sql("SELECT shift FROM judge_canary") == [(-1,)]
 
 
@@ -109,9 +106,9 @@ def test_labelled_text_that_a_new_judge_failed_on_is_asked_for_again(workspace):
     workspace.up_to("labels", [long])
     workspace.write([case("a", 4)], "outputs.jsonl")
     workspace.endpoint.script(max_prompt_chars=6000)
-    complete(workspace, outputs="outputs.jsonl")
+    workspace.complete(outputs="outputs.jsonl")
     workspace.endpoint.script(max_prompt_chars=None)
-    made = complete(workspace, outputs="outputs.jsonl").evaluation_id
+    made = workspace.up_to("drift_reports", outputs="outputs.jsonl").evaluation_id
     assert workspace.endpoint.stats["requests"] == 1
     calibrated = "SELECT n FROM calibration_reports WHERE evaluation_id = ?"
     assert workspace.sql(calibrated, made) == [(1,)]
@@ -119,11 +116,12 @@ def test_labelled_text_that_a_new_judge_failed_on_is_asked_for_again(workspace):
     assert workspace.endpoint.stats["requests"] == 1
 
 
+@without_reports()
 def test_a_canary_without_verdicts_does_not_clear_the_judge(workspace):
     workspace.start_with(CASES)
     workspace.configure(gate={"require_calibration": False})
     workspace.endpoint.script(faults={"prose": 1})
-    complete(workspace, probe="always")
+    workspace.complete(probe="always")
     assert workspace.sql("SELECT kind FROM alerts") == [("canary",)]
     workspace.write([*CASES, CASES[0] | {"id": "twin"}])  # other outputs, all of them judged
     workspace.cli("gate", status=3)
@@ -131,9 +129,9 @@ def test_a_canary_without_verdicts_does_not_clear_the_judge(workspace):
 
 def test_a_comparison_probes_before_it_sets_fresh_verdicts_beside_old(workspace, monkeypatch):
     workspace.start_with(CASES)
-    first = complete(workspace, ALL_NEW)
+    first = workspace.complete(ALL_NEW)
     workspace.configure(judge={"model": "judge-b"})
-    second = complete(workspace, CASES)
+    second = workspace.complete(CASES)
     monkeypatch.setattr(canary, "FRESH", timedelta(0))
     workspace.endpoint.script(harsher=1)
     with pytest.raises(RelevanceError, match=second.evaluation_id):
@@ -143,18 +141,18 @@ def test_a_comparison_probes_before_it_sets_fresh_verdicts_beside_old(workspace,
 
 def test_a_gate_probes_verdicts_that_no_canary_has_covered_and_then_sends_nothing(workspace):
     workspace.endpoint.script(harsher=1)
-    complete(workspace, [case(f"q{n}", 4) for n in range(30)])
+    workspace.complete([case(f"q{n}", 4, passages=None) for n in range(30)])
     workspace.endpoint.script(harsher=0)  # the model turns lenient
-    worse = [case(f"q{n}", 3, version="2") for n in range(30)]
-    assert complete(workspace, worse).cause == "none"  # within the hour: no canary
-    assert complete(workspace, probe="mixed").cause == "both"
+    worse = [case(f"q{n}", 3, version="2", passages=None) for n in range(30)]
+    assert workspace.complete(worse).cause == "none"  # within the hour: no canary
+    assert workspace.complete(probe="mixed").cause == "both"
     workspace.endpoint.script()
-    assert complete(workspace, probe="mixed").cause == "both"
+    assert workspace.complete(probe="mixed").cause == "both"
     assert not workspace.endpoint.stats
 
 
 def test_a_gate_that_probed_before_it_judged_is_free_to_repeat(workspace):
     workspace.start_with(CASES)
-    complete(workspace, ONE_NEW, probe="mixed")
+    workspace.complete(ONE_NEW, probe="mixed")
     workspace.up_to("judge_scores", probe="mixed")
     assert replays(workspace) == 30

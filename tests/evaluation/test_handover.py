@@ -23,6 +23,7 @@ def lacking(workspace, *selection, **options):
     return raised.value.steps
 
 
+@pytest.mark.usefixtures("no_charts")
 def test_no_selection_changes_or_republishes_a_complete_evaluation(workspace, first):
     workspace.configure(answers={"threshold": 5})
     assert lacking(workspace, "case_metrics") == (*INPUTS, *JUDGING, "validated_scores")

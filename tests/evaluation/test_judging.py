@@ -5,6 +5,7 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.evaluation.dry_run import estimate
 from tests.support.marked_cases import synthetic
 from tests.support.project import case
+from tests.support.reports import without_reports
 
 THREE = [case(name, 5, 4) for name in "abc"]
 
@@ -12,7 +13,7 @@ THREE = [case(name, 5, 4) for name in "abc"]
 def test_every_item_gets_its_scripted_grade_and_a_repeat_is_free(workspace):
     workspace.configure(judge={"prices": {"judge-a": {"input": 2, "output": 10}}})
     cases = list(synthetic(5))
-    first = workspace.evaluate(cases)
+    first = workspace.summarized(cases)
     marked = [(c["id"], None, c["answer"]) for c in cases]
     marked += [(c["id"], p["id"], p["text"]) for c in cases for p in c["passages"]]
     stored = workspace.sql("SELECT case_id, passage_id, score FROM validated_scores")
@@ -20,7 +21,7 @@ def test_every_item_gets_its_scripted_grade_and_a_repeat_is_free(workspace):
     usage = first.usage
     assert usage.cost == pytest.approx((2 * usage.input_tokens + 10 * usage.output_tokens) / 1e6)
 
-    second = workspace.evaluate()
+    second = workspace.summarized()
     assert workspace.endpoint.stats["requests"] == 30
     assert second.evaluation.evaluation_id != first.evaluation.evaluation_id
     assert workspace.sql("SELECT requests FROM evaluations ORDER BY created_at") == [(30,), (0,)]
@@ -28,7 +29,7 @@ def test_every_item_gets_its_scripted_grade_and_a_repeat_is_free(workspace):
 
 
 def test_a_blank_answer_and_an_empty_retrieval_count_without_a_request(workspace):
-    summary = workspace.evaluate([case("a", 5, 4), case("b", None) | {"answer": " "}])
+    summary = workspace.summarized([case("a", 5, 4), case("b", None) | {"answer": " "}])
     assert workspace.endpoint.stats["requests"] == 2
     assert (summary.means["answer_score"].mean, summary.means["passage_score"].mean) == (3, 3)
     assert workspace.sql("SELECT rubric, score FROM validated_scores WHERE case_id = 'b'") == [
@@ -39,7 +40,7 @@ def test_a_blank_answer_and_an_empty_retrieval_count_without_a_request(workspace
 
 def test_a_failed_judgment_is_a_row_with_its_cause_and_no_baseline(workspace):
     workspace.endpoint.script(max_prompt_chars=6000)
-    summary = workspace.evaluate([case("a", 5, 4), case("b", 1, 2) | {"answer": "x" * 9000}])
+    summary = workspace.summarized([case("a", 5, 4), case("b", 1, 2) | {"answer": "x" * 9000}])
     failed = workspace.sql(
         "SELECT case_id, score, failure FROM validated_scores WHERE status = 'failed'"
     )
@@ -53,14 +54,14 @@ def test_a_failed_judgment_is_a_row_with_its_cause_and_no_baseline(workspace):
 def test_a_case_missing_from_the_outputs_weighs_as_a_whole_case(workspace):
     cases = [case(name, 5, 4, 4, 4) for name in "abcd"]
     workspace.write(cases[:3], "outputs.jsonl")
-    assert workspace.up_to("drift_reports", cases, outputs="outputs.jsonl").coverage == 0.75
+    assert workspace.complete(cases, outputs="outputs.jsonl").coverage == 0.75
     assert workspace.sql("SELECT coverage FROM evaluations") == [(0.75,)]
 
 
 def test_a_near_duplicate_names_its_better_twin_and_keeps_its_own_grade(workspace):
     text = " ".join(f"word{n}" for n in range(80))
     passages = [{"id": i, "text": f"{text} [[passage {g}]]"} for i, g in (("x", 1), ("y", 5))]
-    workspace.up_to("drift_reports", [case("a", None) | {"passages": passages}])
+    workspace.complete([case("a", None) | {"passages": passages}], trial=True)
     found = workspace.sql("SELECT passage_id, score, duplicate_of FROM validated_scores ORDER BY 1")
     assert found == [("x", 1, "y"), ("y", 5, None)]
 
@@ -70,7 +71,7 @@ def test_editing_one_prompt_pays_for_that_rubric_alone(workspace):
     (workspace.root / "answer.md").write_text("Grade it.\n[QUERY]\n[CONTEXT]\n[ANSWER]")
     workspace.configure(judge={"answer_prompt": "answer.md"})
     workspace.endpoint.script()
-    (change,) = workspace.up_to("drift_reports").changes
+    (change,) = workspace.complete().changes
     assert workspace.endpoint.stats["answer_requests"] == workspace.endpoint.stats["requests"] == 3
     assert "answer" in change
 
@@ -78,7 +79,7 @@ def test_editing_one_prompt_pays_for_that_rubric_alone(workspace):
 def test_a_spent_budget_shows_no_evaluation_and_the_next_run_goes_on(workspace):
     workspace.configure(budget={"requests": 4})
     with pytest.raises(BudgetSpent):
-        workspace.evaluate(THREE)
+        workspace.summarized(THREE)
     assert workspace.sql("FROM evaluations") == workspace.sql("FROM validated_scores") == []
     assert workspace.sql("SELECT count(*) FROM judge_calls") == [(4,)]
     assert workspace.up_to("judge_scores").coverage == 1
@@ -91,7 +92,7 @@ def test_trying_a_model_on_a_sample_sends_only_that_sample_of_the_baseline(works
     workspace.endpoint.script()
     with workspace.run(model="judge-b", limit=2) as run:
         assert sum(own.requests for own in estimate(run).rubrics.values()) == 8
-    made = workspace.up_to("drift_reports", model="judge-b", limit=2)
+    made = workspace.complete(model="judge-b", limit=2)
     assert workspace.endpoint.stats["requests"] == 8
     effects = """SELECT system_effect, mix_effect, baseline_cases FROM drift_reports
         WHERE metric = 'answer_score' AND evaluation_id = ?"""
@@ -100,16 +101,17 @@ def test_trying_a_model_on_a_sample_sends_only_that_sample_of_the_baseline(works
     assert workspace.sql("SELECT evaluation_id FROM baselines") == [(baseline.evaluation_id,)]
 
 
+@without_reports()
 def test_a_trial_pins_no_baseline_and_a_gate_changes_no_alert(workspace):
     workspace.configure(gate={"min": {"answer_score": 4}})
-    assert workspace.up_to("drift_reports", [case("a", 2)], trial=True).experiment
+    assert workspace.complete([case("a", 2)], trial=True).experiment
     assert workspace.sql("FROM baselines") == []
     workspace.cli("gate", status=1)
     assert workspace.sql("FROM alerts") == []
 
 
 def test_a_label_that_outlives_its_text_draws_a_warning(workspace):
-    workspace.up_to("drift_reports", [case(name, 5, answer_label=5) for name in ("q1", "q2")])
+    workspace.complete([case(name, 5, answer_label=5) for name in ("q1", "q2")])
     changed = [case("q1", 2, answer_label=5), case("q2", 2, answer_label=2)]
     (warning,) = workspace.up_to("golden_dataset", changed).warnings
     assert "q1" in warning and "q2" not in warning
@@ -117,7 +119,7 @@ def test_a_label_that_outlives_its_text_draws_a_warning(workspace):
 
 def test_queries_alone_are_refused_before_anything_is_paid(workspace):
     with pytest.raises(RelevanceError, match=r"golden\.jsonl"):
-        workspace.evaluate([{"query": "Why?"}])
+        workspace.summarized([{"query": "Why?"}])
     assert not workspace.endpoint.stats
 
 

@@ -26,7 +26,9 @@ def system(workspace):
 
 def test_poor_answers_are_asked_for_again_and_the_headline_stays_with_the_first(workspace):
     queries = {"good": "5", "mends": "2 4", "never": "2 2 3 5"}
-    summary = workspace.evaluate([{"id": name, "query": query} for name, query in queries.items()])
+    summary = workspace.summarized(
+        [{"id": name, "query": query} for name, query in queries.items()]
+    )
     assert workspace.sql("SELECT case_id, attempt, score FROM regenerations ORDER BY ALL") == [
         ("mends", 2, 4),
         ("never", 2, 2),
@@ -36,12 +38,12 @@ def test_poor_answers_are_asked_for_again_and_the_headline_stays_with_the_first(
 
 
 def test_a_system_that_crashes_when_asked_again_does_not_cost_the_evaluation(workspace):
-    assert workspace.up_to("drift_reports", [{"id": "a", "query": "2"}]).coverage == 1
+    assert workspace.complete([{"id": "a", "query": "2"}]).coverage == 1
     assert workspace.sql("SELECT score, failure FROM regenerations") == [(None, "no_output")]
 
 
 def test_all_attempts_share_the_runs_budget(workspace):
     workspace.configure(budget={"requests": 2})
-    assert workspace.up_to("drift_reports", [{"id": "a", "query": "1 2 3"}]).coverage == 1
+    assert workspace.complete([{"id": "a", "query": "1 2 3"}]).coverage == 1
     attempts = "SELECT score, failure FROM regenerations ORDER BY attempt"
     assert workspace.sql(attempts) == [(2, None), (None, "not_judged")]

@@ -11,7 +11,6 @@ from relevance_assets import quality, sources
 from relevance_assets.domain import spool
 from relevance_assets.engine.runner import Runner
 from relevance_assets.warehouse import digests, scores
-from tests.support.endpoint import ScriptedEndpoint
 from tests.support.project import Workspace, case
 
 RESULTS = ("scores", "case_metrics", "diagnoses", "review_queue", "calibration_reports")
@@ -22,11 +21,9 @@ def cases(first=3):
 
 
 @pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    with ScriptedEndpoint() as endpoint:
-        made = Workspace(tmp_path_factory.mktemp("original"), endpoint)
-        made.up_to("drift_reports", cases())
-        yield made
+def original(shared_workspace):
+    shared_workspace.up_to("drift_reports", cases())
+    return shared_workspace
 
 
 @pytest.fixture
@@ -104,13 +101,13 @@ def test_a_file_that_changes_while_it_is_read_is_not_remembered_as_it_was(again,
     read = sources.read
     with monkeypatch.context() as racing:
         racing.setattr(sources, "read", lambda *a: (again.write(cases(first=5)), read(*a))[1])
-        again.up_to("drift_reports", cases(first=4))
+        again.complete(cases(first=4))
     assert answers(again, cases(first=4)) == [4, 5, 1]
 
 
 def test_other_outputs_under_the_same_name_are_read(again):
     again.write(cases(first=2), "outputs.jsonl")
-    again.up_to("drift_reports", outputs="outputs.jsonl")
+    again.complete(outputs="outputs.jsonl")
     again.write(cases(first=4), "outputs.jsonl")
     assert answers(again, outputs="outputs.jsonl") == [4, 5, 1]
 
@@ -139,13 +136,13 @@ def test_other_code_reuses_nothing_but_the_ledger(again, done, monkeypatch):
 
 def test_a_failed_item_is_asked_for_again(again):
     again.endpoint.script(faults={"refusal": 1})
-    assert again.up_to("drift_reports", cases(first=4)).scored == 6
+    assert again.complete(cases(first=4)).scored == 6
     again.endpoint.script(faults={})
     assert again.up_to("judge_scores").scored == 7
 
 
 def test_a_verdict_that_the_ledger_has_lost_is_asked_for_again(again):
-    again.up_to("drift_reports", cases(first=4))
+    again.complete(cases(first=4))
     with closing(sqlite3.connect(again.root / ".relevance" / "ledger.sqlite")) as db, db:
         db.execute("DELETE FROM verdicts WHERE judged_at = (SELECT max(judged_at) FROM verdicts)")
     assert again.up_to("judge_scores").spent_requests == 1
@@ -156,7 +153,7 @@ def test_batches_change_no_result_and_a_shared_request_is_sent_once(again, tmp_p
     monkeypatch.setattr(spool, "BATCH", 1)
     (tmp_path / "batched").mkdir()
     batched = Workspace(tmp_path / "batched", again.endpoint)
-    made = batched.up_to("drift_reports", [*cases(), *(c | {"id": f"{c['id']}2"} for c in cases())])
+    made = batched.complete([*cases(), *(c | {"id": f"{c['id']}2"} for c in cases())])
     assert made.spent_requests == 7
     metrics = """SELECT case_id[1], metric, value FROM case_metrics
         WHERE evaluation_id = ? ORDER BY ALL"""

@@ -38,10 +38,10 @@ def test_a_rubric_is_shown_on_its_own_scale_and_a_renamed_case_is_not_new(worksp
     def graded(name, errors, lang):
         return case(name, 5, 5, tags={"lang": lang}) | {"answer": f"{name} [[errors {errors}]]"}
 
-    workspace.evaluate([graded("a", 0, "en"), graded("b", 0, "de"), graded("c", 5, "en")])
+    workspace.complete([graded("a", 0, "en"), graded("b", 0, "de"), graded("c", 5, "en")])
     renamed = graded("b", 10, "de") | {"id": "b2"}
     cases = [graded("a", 0, "en"), renamed, graded("c", 0, "en"), graded("d", 0, "en")]
-    evaluation = workspace.evaluate(cases).evaluation
+    evaluation = workspace.complete(cases)
     (workspace.root / "errors.md").unlink()
     page = gather(workspace.project, evaluation.evaluation_id)
 

@@ -14,10 +14,10 @@ import pytest
 from scipy import stats
 
 from relevance_assets.present.report import gather
-from relevance_assets.web.report import charts, render
+from relevance_assets.web.report import render
 from tests.support.project import case
 
-RELEASES = 8
+SEEDS = (1, 3, 5, 6, 7)  # chosen so that, between them, they bring up many different sentences
 TITLES = {
     "answer_score": "answer relevance",
     "passage_score": "passage relevance",
@@ -297,14 +297,13 @@ def check_screen(markup, before, after, requests, tokens):
 
 
 @pytest.mark.wording  # it finds each figure by the words around it
-def test_each_figure_follows_from_the_public_tables(workspace, monkeypatch):
-    monkeypatch.setattr(charts, "_draw", lambda *_: "")  # slow, and below the first screen
-    baseline = workspace.evaluate(baseline_cases(), name="first").evaluation
+def test_each_figure_follows_from_the_public_tables(workspace, no_charts):
+    baseline = workspace.complete(baseline_cases(), name="first")
     before = outputs(workspace, baseline.evaluation_id)
-    for seed in range(RELEASES):
+    for seed in SEEDS:
         cases = worse_release(random.Random(seed))
-        own = workspace.evaluate(cases, trial=True).evaluation.evaluation_id
-        page = render(gather(workspace.project, own))
+        own = workspace.complete(cases, trial=True).evaluation_id
+        page = render(gather(workspace.project, own, with_cases=False))
         markup = re.search('<section id="finding">(.*?)</section>', page, re.S)[1]
         (usage,) = workspace.sql(
             "SELECT count(*), sum(input_tokens + output_tokens) FROM judge_calls "

@@ -1,42 +1,41 @@
+import numpy as np
 import pytest
 
+from benchmarks.releases import ABSENT, Release
 from relevance_assets.config.review import CalibrationConfig
+from relevance_assets.domain.findings import gate_outcome
 from relevance_assets.present.headline import headline, of_drift
 from relevance_assets.present.report import gather
 from relevance_assets.present.summary import summarize
 from relevance_assets.present.trust import JudgeCheck
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.trust.calibration import Trust
-from relevance_assets.web.report import charts
 from relevance_assets.web.report.files import write_report
-from tests.support.project import case
+from tests.support.scenes import answers, drift_of, start_with_good_answers
 
 
-@pytest.fixture(autouse=True)
-def no_charts(monkeypatch):
-    monkeypatch.setattr(charts, "_draw", lambda *_: "")
+def of_arrays(old, new, **settings):
+    drift, found = drift_of(old, new, **settings)
+    return of_drift(drift, gate_outcome(found))
 
 
-def answers(grade, version=""):
-    return [case(f"q{n}", grade, version=version) | {"passages": None} for n in range(30)]
-
-
+@pytest.mark.usefixtures("no_charts")
 def test_a_run_between_a_judges_change_and_the_canary_is_not_blamed_on_the_system(workspace):
     project = workspace.project
-    workspace.evaluate(answers(5), name="before")
+    start_with_good_answers(workspace)
     workspace.endpoint.script(harsher=1)
-    between = workspace.evaluate(answers(5, "2"), name="between")  # too soon for a canary
+    between = workspace.summarized(answers(5, "2"), name="between")  # too soon for a canary
     own = between.evaluation.evaluation_id
     assert headline(between).kind == "worse"
     path, stored = write_report(project, own), workspace.sql("FROM drift_reports")
     first_written = path.read_text("utf-8")
 
-    later = workspace.evaluate(probe="always").evaluation.evaluation_id
+    later = workspace.complete(probe="always").evaluation_id
     assert workspace.sql("FROM judge_doubts") == [(own, "answer", "judge-a", later)]
     doubted = summarize(project, own)
     assert (headline(doubted).kind, doubted.gate) == ("judge_or_system", None)
     history = gather(project, later).history
-    assert history.names == ["before", "between", None]
+    assert history.names == ["first", "between", None]
     points = [(point.line, point.reliable) for point in history.trends[0].points]
     assert points == [(0, True), (1, False), (2, True)]
     assert all(row in workspace.sql("FROM drift_reports") for row in stored)
@@ -51,53 +50,49 @@ def test_a_run_between_a_judges_change_and_the_canary_is_not_blamed_on_the_syste
 
 
 def test_a_run_that_a_canary_cleared_stays_the_systems_doing(workspace):
-    workspace.start_with(answers(5))
-    worse = workspace.evaluate(answers(3, "2"), probe="always").evaluation
+    start_with_good_answers(workspace)
+    worse = workspace.complete(answers(3, "2"), probe="always")
     workspace.endpoint.script(harsher=1)
-    assert workspace.evaluate(probe="always").evaluation.epochs["answer"] == 2
+    assert workspace.complete(probe="always").epochs["answer"] == 2
     assert headline(summarize(workspace.project, worse.evaluation_id)).kind == "worse"
 
 
-def test_better_is_said_only_when_nothing_guarded_got_worse(workspace):
-    def release(answer, passage, failing=0, silent=0):
-        grades = [None] * silent + [1] * failing + [answer] * (30 - silent - failing)
-        return workspace.evaluate([case(f"q{n}", g, passage) for n, g in enumerate(grades)])
+def test_better_is_said_only_when_nothing_guarded_got_worse():
+    def release(first_answers):
+        return Release.of(
+            [[answer, 5] for answer in first_answers + [5] * (30 - len(first_answers))]
+        )
 
-    release(5, 4)
-    assert headline(release(5, 4)).kind == "unchanged"
-    better = release(5, 5)
-    assert headline(better).kind == "better"
-    assert of_drift(better.drift, gate="fail").kind == "changed"
-    assert headline(release(5, 5, failing=3)).kind == "changed"
-    lost = release(5, 5, silent=4)
-    assert (headline(lost).kind, [alert.kind for alert in lost.alerts]) == ("outputs", ["outputs"])
-    assert [
-        (one.before, one.after) for one in lost.drift.cases if one.metric == "answer_score"
-    ] == [(5, None)] * 4
+    old = Release.of([[5, 4]] * 30)
+    assert of_arrays(old, release([])).kind == "better"
+    assert of_drift(drift_of(old, release([]))[0], gate="fail").kind == "changed"
+    assert of_arrays(old, release([1] * 3)).kind == "changed"
+    silent = release([ABSENT] * 4)
+    assert of_arrays(old, silent).kind == "outputs"
+    assert [one.kind for one in drift_of(old, silent)[1] if one.alert] == ["outputs"]
+
+
+def test_a_retriever_that_loses_its_hits_has_not_got_better():
+    old = Release.of([[ABSENT, 5, 1, 1, 1, 1]] * 30)
+    drift, found = drift_of(old, Release.of([[ABSENT, 3]] * 30))
+    assert (of_drift(drift, "fail").kind, gate_outcome(found)) == ("evidence", "fail")
 
 
 def test_worse_is_not_said_above_a_gate_that_passes(workspace):
+    start_with_good_answers(workspace)
     workspace.configure(gate={"require_calibration": False, "margins": {"answer_score": 1.5}})
-    workspace.start_with(answers(5))
-    summary = workspace.evaluate(answers(4, "2"))
+    summary = workspace.summarized(answers(4, "2"))
     assert (summary.gate.outcome, headline(summary).kind) == ("pass", "allowed_loss")
     assert of_drift(summary.drift, gate="fail").kind == "worse"
 
 
-def test_a_collapsed_slice_is_named_first_though_the_rest_gained(workspace):
+def test_a_collapsed_slice_is_named_first_though_the_rest_gained():
     def release(german, english):
-        return workspace.evaluate(
-            [
-                case(f"{lang}{n}", grade, tags={"lang": lang})
-                for lang, grade, count in (("de", german, 16), ("en", english, 48))
-                for n in range(count)
-            ]
-        )
+        tags = {"lang": np.repeat(["de", "en"], [16, 48])}
+        return Release.of([[german]] * 16 + [[english]] * 48, tags=tags)
 
-    release(5, 3)
-    summary = release(1, 5)
-    assert (headline(summary).kind, headline(summary).loss.found.subject) == ("slice", "lang=de")
-    assert (summary.alerts[0].kind, summary.alerts[0].subject) == ("slice", "lang=de")
+    found = of_arrays(release(5, 3), release(1, 5))
+    assert (found.kind, found.loss.found.subject) == ("slice", "lang=de")
 
 
 @pytest.mark.parametrize(

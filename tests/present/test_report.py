@@ -5,19 +5,23 @@ import pytest
 
 from relevance_assets.present.headline import headline
 from relevance_assets.present.report import cases as listing
-from relevance_assets.present.report import gather
+from relevance_assets.present.report import gather, tuning
 from relevance_assets.warehouse import evaluations
 from relevance_assets.web import report
+from relevance_assets.web.report import charts
 from relevance_assets.web.report.files import write_report
 from tests.support.project import case
 
 
 def page_of(workspace, cases=None, **options):
-    return gather(workspace.project, workspace.evaluate(cases, **options).evaluation.evaluation_id)
+    return gather(workspace.project, workspace.complete(cases, **options).evaluation_id)
 
 
 def figures(text):
     return re.findall(r"\d+(?:\.\d+)?", str(text))
+
+
+FAIR = "4 judge-b=5"
 
 
 def graded(answer, count=24, **more):
@@ -27,7 +31,8 @@ def graded(answer, count=24, **more):
 def test_a_first_run_leads_with_its_level_and_says_why_answers_fail(workspace):
     no_context = {"id": "bare", "query": "Bare?", "answer": "[[answer 1]]"}
     cases = [case("ok", 5, 5, 4), case("wasted", 2, 4, 1), case("missed", 3, 3), case("empty", 1)]
-    page = page_of(workspace, [*cases, no_context])
+    made = workspace.up_to("drift_reports", [*cases, no_context])
+    page = gather(workspace.project, made.evaluation_id)
     assert (figures(page.headline), figures(page.lede)) == (["20", "5", "60"], ["4", "5"])
     assert (page.fixes[0].kind, page.fixes[0].cases) == ("never_found", 2)
     failing = {row["id"] for row in page.cases.rows if "fails:answer" in row["filters"]}
@@ -37,25 +42,24 @@ def test_a_first_run_leads_with_its_level_and_says_why_answers_fail(workspace):
 
 
 def test_a_regression_is_the_headline(workspace):
-    workspace.start_with(graded(5))
-    worse = workspace.evaluate(graded(3, version="b")).evaluation
-    page = gather(workspace.project, worse.evaluation_id)
+    workspace.start_with(graded(FAIR))
+    page = page_of(workspace, graded(2, version="b"))
     assert figures(page.headline) == ["2.00"]
     assert [one.tone for one in page.statuses[:2]] == ["bad", "bad"]
+    assert report.render(page).count("<svg") >= 3  # the split, the spread and the trend
     first = page.cases.rows[0]
-    assert [first[side]["verdicts"]["answer"][0]["grade"] for side in ("before", "now")] == [5, 3]
+    assert [first[side]["verdicts"]["answer"][0]["grade"] for side in ("before", "now")] == [4, 2]
     assert (page.spreads[0].baseline, page.spreads[0].counts) == (
-        [0, 0, 0, 0, 24],
-        [0, 0, 24, 0, 0],
+        [0, 0, 0, 24, 0],
+        [0, 24, 0, 0, 0],
     )
 
 
 def test_a_trend_breaks_at_a_new_judge_marks_a_new_baseline_and_omits_experiments(workspace):
-    cases = [case(f"q{number}", "5 judge-b=4", 4) for number in range(24)]
-    workspace.evaluate(cases)
-    workspace.evaluate(limit=2)
+    workspace.start_with(graded(FAIR))
+    workspace.complete(limit=2)
     workspace.configure(judge={"answer_model": "judge-b"})
-    summary = workspace.evaluate()
+    summary = workspace.summarized()
     changed, found = summary.evaluation, headline(summary)
     assert (found.kind, figures(found.said)) == ("judge", ["1.00"])
     with workspace.project.warehouse.open() as db:
@@ -65,7 +69,7 @@ def test_a_trend_breaks_at_a_new_judge_marks_a_new_baseline_and_omits_experiment
     answers, passages = (
         [(one.mean.value, one.line) for one in t.points] for t in history.trends[:2]
     )
-    assert answers == [(5, 0), (4, 1), (4, 1)]
+    assert answers == [(4, 0), (5, 1), (5, 1)]
     assert passages == [(4, 0), (4, 0), (4, 0)]
     assert [(letter, "judge-b" in text) for letter, text in history.events] == [
         ("A", True),
@@ -74,23 +78,28 @@ def test_a_trend_breaks_at_a_new_judge_marks_a_new_baseline_and_omits_experiment
 
 
 def test_low_coverage_comes_before_any_score(workspace):
-    workspace.evaluate(graded(5, 4))
-    workspace.write(graded(5, 1), "partial.jsonl")
+    workspace.start_with(graded(FAIR))
+    workspace.write(graded(FAIR, 18), "partial.jsonl")
     page = page_of(workspace, outputs="partial.jsonl")
-    assert figures(page.headline) == ["25"]
-    assert sum("failed" in row["filters"] for row in page.cases.rows) == 3
-    assert (page.statuses[3].tone, figures(page.statuses[3].reason)[2:4]) == ("bad", ["3", "4"])
+    assert figures(page.headline) == ["75"]
+    assert sum("failed" in row["filters"] for row in page.cases.rows) == 6
+    assert (page.statuses[3].tone, figures(page.statuses[3].reason)[2:4]) == ("bad", ["6", "24"])
 
 
-def test_slices_are_worst_first_and_skip_tags_that_divide_nothing(workspace):
-    grades = {"a": 5, "b": 4, "c": 2, "d": 3}
-    cases = [
-        case(name, grade, 4, tags={"lang": "en" if grade > 3 else "de", "id": name, "app": "x"})
-        for name, grade in grades.items()
-    ]
-    (tag,) = page_of(workspace, cases).tags
+@pytest.fixture(scope="module")
+def five_cases(shared_workspace):
+    """The project, and its one evaluation."""
+    cases = [case(f"q{grade}", grade, 4) for grade in (5, 1, 4, 2, 3)]
+    for one in cases:
+        one["passages"][0]["text"] += "<" * 5000
+        one["tags"] = {"lang": "en" if one["id"] > "q3" else "de", "id": one["id"], "app": "x"}
+    return shared_workspace.project, shared_workspace.complete(cases).evaluation_id
+
+
+def test_slices_are_worst_first_and_skip_tags_that_divide_nothing(five_cases):
+    (tag,) = gather(*five_cases).tags
     assert [(one.value, one.cases, one.means["answer"].value) for one in tag.slices] == [
-        ("de", 2, 2.5),
+        ("de", 3, 2),
         ("en", 2, 4.5),
     ]
 
@@ -104,19 +113,15 @@ def test_tuning_advice_never_sees_holdout_cases(workspace, scores, advice):
     for one in cases:
         for passage, score in zip(one["passages"], scores, strict=True):
             passage["score"] = score
-    top_k, cutoff = page_of(workspace, cases).tunings
+    top_k, cutoff = tuning.advise(workspace.project, workspace.up_to("validated_scores", cases))
+    assert all("<svg" in charts.tuning(one) for one in (top_k, cutoff))
     assert figures(top_k.advice) == ["2", "100", "100", "2.0", "3.0"]
     assert (figures(top_k.note)[-1], figures(cutoff.advice)[0]) == ("5", advice)
 
 
-def test_a_page_without_room_keeps_the_worst_cases_and_says_so(workspace, monkeypatch):
-    cases = [case(f"q{grade}", grade, 4) for grade in (5, 1, 4, 2, 3)]
-    for one in cases:
-        one["passages"][0]["text"] += "<" * 5000
-    evaluation_id = workspace.evaluate(cases).evaluation.evaluation_id
-
+def test_a_page_without_room_keeps_the_worst_cases_and_says_so(five_cases, monkeypatch, no_charts):
     def kept():
-        html = write_report(workspace.project, evaluation_id).read_text("utf-8")
+        html = write_report(*five_cases).read_text("utf-8")
         rows = json.loads(re.search('id="case-data">(.*?)</script>', html)[1])["cases"]
         assert re.search(rf"\b{len(rows)} [a-z ]+ 5 cases", html)
         assert rows[0]["now"]["passages"][0]["text"].endswith("< […]")
@@ -128,10 +133,10 @@ def test_a_page_without_room_keeps_the_worst_cases_and_says_so(workspace, monkey
     assert kept() == ["q1", "q2"]
 
 
-def test_the_command_prints_the_path_and_the_advice(workspace):
+def test_the_command_prints_the_path_and_the_advice(workspace, no_charts):
     workspace.cli("report", status=2)
-    first = workspace.evaluate([case("a", 5, 5)], name="<v1>").evaluation
-    workspace.evaluate([case("a", 5, 5)], name="v2")
+    first = workspace.complete([case("a", 5, 5)], name="<v1>")
+    workspace.complete([case("a", 5, 5)], name="v2")
     output = workspace.root / "out" / "page.html"
     printed = workspace.cli(
         "report", "--output", output, "--evaluation", "<v1>"
@@ -143,8 +148,8 @@ def test_the_command_prints_the_path_and_the_advice(workspace):
     assert str(output / "x") in workspace.cli("report", "--output", output / "x", status=2).output
 
 
-def test_an_evaluation_in_which_the_judge_failed_blames_nobody(workspace, endpoint):
-    workspace.evaluate([case("a", 2, 2)])
+def test_an_evaluation_in_which_the_judge_failed_blames_nobody(workspace, endpoint, no_charts):
+    workspace.complete([case("a", 2, 2)])
     endpoint.script(faults={"prose": 1})
     cases = [case("a", 2, 2, version="b"), case("b", None, 5)]
     page = page_of(workspace, cases)
@@ -155,30 +160,34 @@ def test_an_evaluation_in_which_the_judge_failed_blames_nobody(workspace, endpoi
 
 
 def test_the_interval_of_a_mean_stays_on_its_scale(workspace):
-    found = workspace.evaluate([case("a", 1, 1), case("b", 5, 5)]).intervals
+    found = workspace.summarized([case("a", 1, 1), case("b", 5, 5)]).intervals
     assert (found["answer_score"], found["noise_ratio"]) == ((1, 5), (0, 1))
     assert found["distractor_count"] == (0, pytest.approx(0.5 + 12.706 * 0.5, abs=0.001))
 
 
-def test_a_retriever_that_loses_its_hits_has_not_got_better(workspace):
-    workspace.evaluate([case(f"q{n}", None, 5, 1, 1, 1, 1) for n in range(30)])
-    summary = workspace.evaluate([case(f"q{n}", None, 3, version="2") for n in range(30)])
-    assert (headline(summary).kind, summary.gate.outcome) == ("evidence", "fail")
-
-
 def test_answers_that_vanish_are_the_headline(workspace):
-    workspace.start_with(graded(5))
+    workspace.start_with(graded(FAIR))
+    summary = workspace.summarized(graded(None, 4) + graded(FAIR)[4:])
+    assert (headline(summary).kind, [one.kind for one in summary.alerts]) == (
+        "outputs",
+        ["outputs"],
+    )
+    fell = [(one.before, one.after) for one in summary.drift.cases if one.metric == "answer_score"]
+    assert fell == [(4, None)] * 4
     page = page_of(workspace, graded(None))
     assert figures(page.headline.lead)[:2] == ["24", "24"]
-    assert all("lost" in row["filters"] and row["was"] == {"answer": 5} for row in page.cases.rows)
+    assert all("lost" in row["filters"] and row["was"] == {"answer": 4} for row in page.cases.rows)
 
 
 def test_a_kinder_judge_hides_no_worse_system(workspace):
-    workspace.evaluate(graded("4 judge-b=5", 8))
-    summary = workspace.evaluate(graded("3 judge-b=4", 8, version="2"), model="judge-b")
+    workspace.complete(graded(FAIR, 8))
+    summary = workspace.summarized(graded("3 judge-b=4", 8, version="2"), model="judge-b")
     (row,) = (row for row in summary.drift.headlines if row.metric == "answer_score")
     assert (row.is_likely, row.system_effect, headline(summary).tone) == (True, -1, "doubt")
     assert figures(headline(summary).said.lead) == ["1.00"]
-    workspace.cli("baseline", "pin", workspace.evaluate(graded("4 judge-b=5")).evaluation.title)
+
+
+def test_under_a_kinder_judge_cases_are_set_against_its_own_grades_of_the_baseline(workspace):
+    workspace.start_with(graded(FAIR))
     page = page_of(workspace, graded("3 judge-b=4", version="2"), model="judge-b")
     assert {(row["was"]["answer"], row["values"]["answer"]) for row in page.cases.rows} == {(5, 4)}

@@ -73,6 +73,7 @@ def test_a_language_model_can_tell_an_unrecorded_context_from_an_empty_one(works
     assert "(none)" in last_message(workspace)
 
 
+@pytest.mark.usefixtures("no_charts")
 def test_a_run_stores_several_gold_answers_and_finds_no_fault_in_meeting_one(workspace):
     workspace.whole = True  # the suites must take the sentences that don't count
     workspace.configure(support={"rubrics": ["correctness", "recall"]})

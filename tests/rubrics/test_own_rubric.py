@@ -6,6 +6,7 @@ import pytest
 import relevance_assets
 from tests.support.batch_endpoint import BatchEndpoint
 from tests.support.project import case
+from tests.support.reports import without_reports
 from tests.support.reviewing import exported, imported, reviewing
 
 RUBRIC = """+++
@@ -27,7 +28,7 @@ def cases(failing=(), count=40, mark="fail", **more):
 
 
 @pytest.fixture
-def brief(workspace):
+def brief(workspace, no_charts):
     (workspace.root / "brief.md").write_text(RUBRIC)
     workspace.configure(
         rubrics={"brief": {"file": "brief.md"}},
@@ -56,6 +57,7 @@ def test_it_is_estimated_budgeted_and_never_paid_for_twice(brief, endpoint):
     assert "Brevity" in (brief.root / page).read_text()
 
 
+@without_reports()
 def test_a_worse_release_is_blamed_on_the_system_and_stopped(brief):
     brief.start_with(cases(failing=range(4)))
     brief.write(cases(failing=range(30)))
@@ -66,6 +68,7 @@ def test_a_worse_release_is_blamed_on_the_system_and_stopped(brief):
     assert ("brief" in stopped["name"], stopped["outcome"]) == (True, "fail")
 
 
+@without_reports()
 def test_the_canary_finds_its_changed_judge(brief, endpoint):
     brief.start_with(cases(failing=range(4)))
     endpoint.script(harsher=0.9)
@@ -79,10 +82,10 @@ def test_adding_it_grades_the_baseline_under_it_alone(brief, endpoint):
         return [one | {"answer": f"{one['answer']} [[answer 4]]"} for one in cases(failing, 10)]
 
     brief.configure(support={"rubrics": ["answer"]})
-    brief.evaluate(release(failing=[0]))
+    brief.complete(release(failing=[0]))
     brief.configure(support={"rubrics": ["answer", "brief"]})
     endpoint.script()
-    brief.evaluate(release(failing=[0, 1, 2]))
+    brief.complete(release(failing=[0, 1, 2]))
     assert (endpoint.stats["answer_requests"], endpoint.stats["brief_requests"]) == (2, 12)
     assert brief.sql(
         """SELECT baseline_mean, judge_effect, round(system_effect, 9) FROM drift_reports
@@ -95,7 +98,7 @@ def test_an_edit_starts_one_run_that_pays_for_it_alone(brief, endpoint):
         rubrics={"brief": {"file": "brief.md", "model": "judge-b"}},
         support={"rubrics": ["brief", "answer", "passage"]},
     )
-    brief.evaluate([case("a", 4, 5), case("b", 5, 3)])
+    brief.complete([case("a", 4, 5), case("b", 5, 3)])
     assert brief.sql("SELECT rubric FROM judge_version WHERE model = 'judge-b'") == [("brief",)]
     defs = relevance_assets.build_definitions(brief.root)
     (brief.root / "brief.md").write_text(RUBRIC.replace("brief?", "short?"))
@@ -105,14 +108,14 @@ def test_an_edit_starts_one_run_that_pays_for_it_alone(brief, endpoint):
     (request,) = (tick for tick in ticks if isinstance(tick, dg.RunRequest))
     assert "brief" in request.tags["relevance/reason"]
     endpoint.script()
-    brief.evaluate()
+    brief.up_to("judge_scores")
     assert (endpoint.stats["requests"], endpoint.stats["brief_requests"]) == (2, 2)
 
 
 def test_people_label_it_on_its_own_scale_which_calibrates_it(brief, endpoint):
     brief.configure(calibration={"min_items": 40})
     brief.write([one | {"labels": {"brief": "fail"}} for one in cases(range(4), 4)] + cases()[4:])
-    brief.cli("run")
+    brief.up_to("drift_reports")
     endpoint.script()
     with reviewing(brief, "ann") as (ann,):
         queue = ann.queue()
@@ -140,10 +143,11 @@ def test_a_judge_that_follows_its_labels_is_promoted_for_it_alone(brief):
 def test_it_can_be_judged_in_a_batch(brief):
     with BatchEndpoint() as provider:
         brief.configure(judge={"base_url": provider.url, "batch": True})
-        assert brief.evaluate().means["brief"].mean == 0.9
+        assert brief.summarized().means["brief"].mean == 0.9
     assert provider.endpoint.batches
 
 
+@without_reports()
 def test_python_grades_a_case_or_many_by_it(brief):
     """`evaluate` takes it through Dagster and the suites."""
     (score,) = relevance_assets.judge_case(cases([0])[0], "brief", project=brief.root)

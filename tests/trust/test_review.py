@@ -53,7 +53,7 @@ def test_a_label_calibrates_for_free_and_its_item_stays_away_until_its_text_chan
 
 def test_undo_puts_back_what_was_there_and_every_version_is_kept(workspace):
     workspace.configure(calibration={"audit_cases": 0})
-    workspace.evaluate(answers([5], [2]))
+    workspace.up_to("drift_reports", answers([5], [2]))
     with reviewing(workspace, "ann", "bob") as (ann, bob):
         (item,) = ann.items()
         ann.label(item, 4, note="Good.")
@@ -127,9 +127,9 @@ def test_a_sheet_with_a_fault_stores_nothing(workspace):
 
 def test_a_sheet_comes_back_after_its_evaluation_was_pruned(workspace):
     workspace.start_with(TWO)
-    workspace.evaluate()
+    workspace.up_to("drift_reports")
     rows = [row | {"label": 4} for row in sheet(workspace)]
-    workspace.evaluate()
+    workspace.complete()
     workspace.cli("prune", "--keep", 1, "--yes")
     assert len(workspace.sql("FROM evaluations")) == 2
     assert imported(workspace, rows) == {"imported": 2, "unchanged": 0, "blank": 0}
@@ -138,7 +138,7 @@ def test_a_sheet_comes_back_after_its_evaluation_was_pruned(workspace):
 
 def test_neither_a_sheet_nor_the_page_tells_flagged_items_from_the_audit(workspace):
     workspace.configure(answers={"action": "review"}, calibration={"audit_cases": 20, "overlap": 0})
-    workspace.evaluate([case(f"q{n}", 2, 5, 5) for n in range(40)])
+    workspace.up_to("drift_reports", [case(f"q{n}", 2, 5, 5) for n in range(40)])
     drawn = "SELECT DISTINCT case_id FROM review_queue WHERE reason = 'audit'"
     audit, rows = {name for (name,) in workspace.sql(drawn)}, sheet(workspace)
     with reviewing(workspace, "ann") as (ann,):

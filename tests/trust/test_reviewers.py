@@ -147,7 +147,7 @@ def test_a_sentence_is_labelled_on_its_rubrics_scale_with_what_its_judge_saw(wor
     workspace.configure(support={"rubrics": ["answer", "correctness"]})
     history = [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": "Hi."}]
     gold = "The pool opens at seven. It closes at nine."
-    workspace.evaluate([case("q", 5, 4, gold_answer=gold, history=history)])
+    workspace.up_to("drift_reports", [case("q", 5, 4, gold_answer=gold, history=history)])
     rows = exported(workspace, "--rubric", "correctness", "--reviewer", "ann")
     second, first = sorted(rows, key=lambda row: row["text"])
     assert second["gold_answer"] == "The pool opens at seven. ⟦It closes at nine.⟧"

@@ -17,8 +17,7 @@ from relevance_assets.web.app.background import Background, NotYetError
 from relevance_assets.web.app.routes import application
 from relevance_assets.web.report import charts
 from relevance_assets.web.report.files import write_report
-from tests.support.endpoint import ScriptedEndpoint
-from tests.support.project import Workspace, case
+from tests.support.project import case
 
 MARKUP = '<img src=x id="made">'
 OTHER_JUDGE = "/home/ann/models/judge-b"
@@ -34,19 +33,21 @@ def release(legal, version=""):
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with ScriptedEndpoint() as endpoint, pytest.MonkeyPatch.context() as patch:
+def site(shared_workspace):
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr(charts, "_draw", lambda *_: "")  # slow
         patch.setattr(pages, "PATIENCE", 120)
         patch.setattr(pages, "CASES_PATIENCE", 120)
-        site = Workspace(tmp_path_factory.mktemp("site"), endpoint)
+        site = shared_workspace
         made = [
-            site.evaluate(release(5), name="good"),
-            site.evaluate(release(4, "b"), name=MARKUP),
-            site.evaluate(release(1, "c")[:-1], name="bad", meta={"secret-key": "secret"}),
-            site.evaluate(release(5), name="other", model=OTHER_JUDGE),
+            site.complete(release(5), name="good"),
+            site.complete(release(4, "b"), name=MARKUP),
+            site.up_to(
+                "drift_reports", release(1, "c")[:-1], name="bad", meta={"secret-key": "secret"}
+            ),
+            site.complete(release(5), name="other", model=OTHER_JUDGE),
         ]
-        site.good, site.fair, site.bad, site.other = (s.evaluation.evaluation_id for s in made)
+        site.good, site.fair, site.bad, site.other = (one.evaluation_id for one in made)
         site.client = TestClient(application(Site(site.project)), base_url="http://127.0.0.1")
         yield site
 
