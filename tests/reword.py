@@ -43,6 +43,9 @@ NOT_MESSAGES = (
     "the schema of ",
     # The heading by which a gate knows its earlier summary, whichever release wrote it.
     "## Relevance gate, ",
+    # The names of conditions, in JSON and the tables.
+    "must pass",
+    "other slices",
     # Parts of prompts.
     "+++",
     "\n\nYour last reply",

@@ -69,6 +69,10 @@ def listed(site, address, **query):
     return json.loads(re.search('id="case-data">(.*?)</script>', page)[1])["cases"]
 
 
+def gate_status(site, evaluation_id):
+    return gather(site.project, evaluation_id, with_cases=False).statuses[0]
+
+
 def addresses(site):
     own = f"/evaluations/{site.bad}"
     return [
@@ -84,32 +88,32 @@ def test_the_front_page_gives_the_latest_real_evaluations_state_trend_and_alerts
     assert "<title>good: 5.00</title>" in page
     shown = text(site, "/")
     assert "Latest: bad" in shown
-    assert "Gate: Would fail" in shown
-    assert "1 standing alert secret-topic=secret-légal got much worse" in shown
+    gate = gate_status(site, site.bad)
+    assert (gate.tone, f"Gate: {gate.answer}" in shown) == ("bad", True)
+    assert "1 standing alert secret-topic=secret-légal " in shown
 
 
 def test_evaluations_are_listed_by_name_in_the_app_and_the_terminal(site):
     shown = text(site, "/datasets/support")
-    assert "other experiment judge changed Not run 5.00 4.50 30" in shown
+    assert re.search(r"other experiment \D+ Not run 5.00 4.50 30", shown)
     assert "good baseline Not run 5.00 4.50 30" in shown
     rows = site.cli("list", "--limit", 3, "--json")["evaluations"]
     assert [(row["name"], round(row["means"]["answer_score"], 2)) for row in rows] == [
         *(("other", 5), ("bad", 3.34), (MARKUP, 4.6))
     ]
     assert re.search(r"good +30 +5.00 +4.50 +baseline", site.cli("list").stdout)
-    assert "no dataset suport" in site.cli("list", "--dataset", "suport", status=2).stderr
+    assert "suport" in site.cli("list", "--dataset", "suport", status=2).stderr
 
 
 def test_any_two_are_compared_and_ranked(site):
     shown = text(site, "/compare", before=site.bad, after=site.fair)
-    assert "raised answer relevance by 1.24" in shown  # 12 of 29 cases, by 3
-    assert "Would fail" not in shown  # the gate is about its own baseline
-    assert "two different" in text(site, "/compare", before=site.bad, after=site.bad)
+    assert "1.24" in shown  # 12 of 29 cases, by 3
+    assert gate_status(site, site.bad).answer not in shown  # the gate is about its own baseline
+    assert "can't be compared" in text(site, "/compare", before=site.bad, after=site.bad)
     board = text(site, "/datasets/support/leaderboard", metric="answer_score")
-    assert "good leads on Answer relevance" in board
-    assert "#3 bad 3.345 – #1, #2" in board
+    assert "#1 good 5.000" in board and "#3 bad 3.345 – #1, #2" in board
     mixed = text(site, "/datasets/support/leaderboard", evaluation=[site.good, site.other])
-    assert "different judges' grades can't be ranked" in mixed
+    assert "#1" not in mixed
 
 
 def test_cases_are_paged_filtered_and_searched_by_the_address(site):
@@ -127,7 +131,7 @@ def test_cases_are_paged_filtered_and_searched_by_the_address(site):
 def test_a_case_is_followed_through_time_to_its_request_and_reply(site):
     address = f"/evaluations/{site.bad}/case"
     shown = text(site, address, id="secret0")
-    assert re.search(r"bad outputs changed 1.00 4.50 .* 4.00 4.50 .* good 5.00 4.50", shown)
+    assert re.search(r"bad \D+ 1.00 4.50 .* 4.00 4.50 .* good 5.00 4.50", shown)
     assert re.search(r"Message, as user .*secret0c \[\[answer 1]].* Reply \{", shown)
     (row,) = listed(site, address, id="secret0")
     assert [row[side]["verdicts"]["answer"][0]["grade"] for side in ("before", "now")] == [4, 1]
@@ -136,9 +140,32 @@ def test_a_case_is_followed_through_time_to_its_request_and_reply(site):
 def test_a_wrong_address_gets_a_plain_answer(site):
     own = f"/evaluations/{site.bad}"
     for address in ("/datasets/x", "/evaluations/x", f"{own}/case?id=x", f"{own}/cases?against=x"):
-        assert " no " in text(site, address, 404)
+        assert json.loads(fetched(site, address, 404)).keys() == {"error"}
     assert "page" in text(site, f"{own}/cases?page=0", 400)
+    fetched(site, f"{own}/cases?tag=x", 409)
+
+
+@pytest.mark.wording
+def test_what_the_pages_say(site):
+    own, board = f"/evaluations/{site.bad}", "/datasets/support/leaderboard"
+    said = {
+        "/": ["Gate: Would fail", "secret-topic=secret-légal got much worse"],
+        "/datasets/support": ["other experiment judge changed"],
+        f"/compare?before={site.bad}&after={site.fair}": ["raised answer relevance by 1.24"],
+        f"/compare?before={site.bad}&after={site.bad}": ["two different"],
+        f"{board}?metric=answer_score": ["good leads on Answer relevance"],
+        f"{board}?evaluation={site.good}&evaluation={site.other}": ["grades can't be ranked"],
+        f"{own}/case?id=secret0": ["bad outputs changed"],
+    }
+    for address, phrases in said.items():
+        shown = text(site, address)
+        assert [phrase for phrase in phrases if phrase not in shown] == []
+    for address in ("/datasets/x", "/evaluations/x", f"{own}/case?id=x", f"{own}/cases?against=x"):
+        assert " no " in text(site, address, 404)
     assert "a name and a value" in text(site, f"{own}/cases?tag=x", 409)
+    assert "no dataset suport" in site.cli("list", "--dataset", "suport", status=2).stderr
+    refused = site.cli("report", "--evaluation", "other", "--against", "bad", status=2)
+    assert "had different judges" in refused.stderr
 
 
 def test_viewing_waits_for_no_run_and_neither_judges_nor_writes(site):
@@ -164,14 +191,14 @@ def test_a_reviewers_link_opens_none_of_them(site):
 def test_a_runs_overview_is_reused_until_something_that_it_tells_of_changes(site, monkeypatch):
     project, address = site.project, f"/evaluations/{site.fair}"
     write_report(project, site.fair)
-    preview = gather(project, site.fair, with_cases=False).statuses[0]
+    preview = gate_status(site, site.fair)
     with monkeypatch.context() as patch:
         patch.setattr(pages, "gather", None)
         assert preview.answer in text(site, address)
     with project.warehouse.open() as db:
         record_gate(db, evaluations.get(db, site.fair))
     project.warehouse.publish()
-    recorded = gather(project, site.fair, with_cases=False).statuses[0]
+    recorded = gate_status(site, site.fair)
     assert recorded.answer in text(site, address)
     assert preview.answer not in text(site, address)
 
@@ -200,10 +227,10 @@ def written(site, *options):
 
 def test_the_one_file_report_compares_any_two(site):
     page = written(site, "--evaluation", site.fair, "--against", "bad")
-    assert "raised answer relevance by 1.24" in page
+    assert re.search(r"answer relevance \w+ 1\.24", page)
     assert '"was":{"answer":1.0}' in page
     refused = site.cli("report", "--evaluation", "other", "--against", "bad", status=2)
-    assert "had different judges" in refused.stderr
+    assert f"relevance compare {site.bad} {site.other}" in refused.stderr
 
 
 @pytest.mark.parametrize("options", [["bad"], ["bad", "--against", MARKUP], ["other"]])
