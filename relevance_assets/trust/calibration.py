@@ -44,7 +44,11 @@ def _rubrics(db: Database, evaluation: Evaluation) -> list[Rubric]:
 def _calibration(
     db: Database, evaluation: Evaluation, rubric: Rubric, config: CalibrationConfig
 ) -> Calibration:
-    scale, rows = rubric.scale, calibration.graded(db, evaluation, rubric.name)
+    scale, unlabelled = rubric.scale, calibration.unlabelled(db, evaluation, rubric.name)
+    if not labels.any_of(db, evaluation.dataset, rubric.name):
+        nothing = Pairs([], [], [], [], scale)
+        return decide(Trust(False, ""), rubric, config, nothing, nothing, unlabelled)
+    rows = calibration.graded(db, evaluation, rubric.name)
     # A judge's errors go together within a case, and within a conversation.
     rows["group"] = rows.conversation_id.astype("str").fillna(" " + rows.case_id).factorize()[0]
     found, sampled = Trust(False, ""), set[str]()
@@ -76,7 +80,6 @@ def _calibration(
     twice = labels.pairs_of_people(db, evaluation.dataset, rubric.name)
     found = _between_people(found, twice[~twice.text_key.isin(rows.text_key[rows.hard])], scale)
     holdout = _pairs(fair[fair.holdout], scale)
-    unlabelled = calibration.unlabelled(db, evaluation, rubric.name)
     return decide(found, rubric, config, _pairs(used, scale), holdout, unlabelled)
 
 

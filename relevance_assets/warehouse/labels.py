@@ -46,6 +46,12 @@ CURRENT = f"""(
     USING (text_key))"""
 
 
+def any_of(db: Database, dataset: str, rubric: str) -> bool:
+    """Whether a label was ever given, even one that no longer stands."""
+    sql = "SELECT 1 FROM internal.labels WHERE dataset = $dataset AND rubric = $rubric LIMIT 1"
+    return bool(db.value(sql, dataset=dataset, rubric=rubric))
+
+
 def take_from(
     db: Database,
     dataset: str,
