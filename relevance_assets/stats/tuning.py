@@ -32,8 +32,8 @@ class Point:
 @dataclass(frozen=True)
 class Curve:
     points: tuple[Point, ...]  # the strictest first; at most about 100
-    recommended: Point | None
-    rule: str  # how it was chosen, or why it wasn't
+    recommended: Point | None  # None with too few relevant passages, or a score of unclear meaning
+    relevant: int  # passages
     keeps_higher: bool  # False for k and for a distance: what is at or under the value stays
     passages: int
     failed: int  # counted in passages_per_case, and in none of the shares
@@ -42,20 +42,16 @@ class Curve:
 
 def top_k_curve(passages: pd.DataFrame) -> Curve | None:
     """None if there are no passages."""
-    return _curve(passages, _floats(passages["rank"]), "smallest top-k", keeps_higher=False)
+    return _curve(passages, _floats(passages["rank"]), keeps_higher=False)
 
 
 def cutoff_curve(passages: pd.DataFrame) -> Curve | None:
     """None if no passage has a retriever_score, which may be a similarity or a distance."""
     higher_is_better = _higher_is_better(passages)
     score = _floats(passages["retriever_score"])
-    curve = _curve(passages, score, "strictest cut-off", keeps_higher=higher_is_better is not False)
-    if curve and curve.recommended and higher_is_better is None:
-        rule = (
-            "No advice: neither the passages' order nor their grades show whether a higher "
-            "retriever score is better or worse."
-        )
-        return replace(curve, recommended=None, rule=rule)
+    curve = _curve(passages, score, keeps_higher=higher_is_better is not False)
+    if curve and higher_is_better is None:
+        return replace(curve, recommended=None)
     return curve
 
 
@@ -87,9 +83,7 @@ def _floats(column: pd.Series) -> np.ndarray:
     return np.asarray(column.astype("Float64").to_numpy(float, na_value=np.nan))
 
 
-def _curve(
-    passages: pd.DataFrame, values: np.ndarray, setting: str, *, keeps_higher: bool
-) -> Curve | None:
+def _curve(passages: pd.DataFrame, values: np.ndarray, *, keeps_higher: bool) -> Curve | None:
     known = np.isfinite(values)
     if not known.any():
         return None
@@ -110,19 +104,16 @@ def _curve(
     limits = np.unique(cost)
     if len(limits) > _POINTS:
         limits = np.quantile(limits, np.linspace(0, 1, _POINTS), method="nearest")
-    if len(relevant) < MIN_RELEVANT:
-        recommended = None
-        rule = f"No advice: it takes {MIN_RELEVANT} relevant passages, not {len(relevant)}."
-    else:
+    recommended = None
+    if len(relevant) >= MIN_RELEVANT:
         exact = best = float(np.quantile(relevant, KEEP, method="inverted_cdf"))
         if exact < everything[-1]:
             best = _rounded_up(exact, below=everything[everything > exact][0])
         limits, recommended = np.union1d(limits[limits != exact], [best]), point(best)
-        rule = f"The {setting} that keeps {KEEP:.0%} of the relevant passages retrieved."
     return Curve(
         points=tuple(map(point, limits)),
         recommended=recommended,
-        rule=rule,
+        relevant=len(relevant),
         keeps_higher=keeps_higher,
         passages=len(cost),
         failed=int(np.isnan(grade).sum()),

@@ -26,13 +26,12 @@ def test_each_top_k_keeps_some_relevant_passages_and_lets_in_some_noise():
 def test_the_smallest_k_that_keeps_95_percent_is_recommended(late, k):
     curve = top_k_curve(passages(*[[5, 2, 2, 2]] * (20 - late), *[[2, 2, 5, 2]] * late))
     assert curve.recommended.value == k
-    assert "95%" in curve.rule
 
 
 def test_few_relevant_passages_give_no_advice():
     curve = top_k_curve(passages(*[[5, 2]] * 19))
     assert curve.recommended is None
-    assert "not 19" in curve.rule
+    assert curve.relevant == 19
 
 
 def test_a_failed_passage_is_counted_but_is_neither_relevant_nor_noise():

@@ -7,7 +7,14 @@ from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.present import wording
 from relevance_assets.present.page import Tuning
 from relevance_assets.project.folder import Project
-from relevance_assets.stats.tuning import KEEP, Curve, Point, cutoff_curve, top_k_curve
+from relevance_assets.stats.tuning import (
+    KEEP,
+    MIN_RELEVANT,
+    Curve,
+    Point,
+    cutoff_curve,
+    top_k_curve,
+)
 from relevance_assets.warehouse import report_queries
 
 
@@ -33,14 +40,25 @@ def _tuning(curve: Curve, held_out: int, *, is_k: bool) -> Tuning:
         if number
     ]
     note = f"Left out: {wording.listed(left_out)}." if left_out else ""
+    setting = "smallest top-k" if is_k else "strictest cut-off"
+    rule = f"The {setting} that keeps {KEEP:.0%} of the relevant passages retrieved."
     return Tuning(
         title="Top-k" if is_k else "Cut-off",
         axis="Passages kept for each query (k)" if is_k else score,
-        advice=_advice(curve, best, is_k) if best else curve.rule,
-        note=f"{curve.rule} {note}".strip() if best else note,
+        advice=_advice(curve, best, is_k) if best else _why_no_advice(curve),
+        note=f"{rule} {note}".strip() if best else note,
         points=[asdict(point) for point in curve.points],
         recommended=best.value if best else None,
         whole=is_k,
+    )
+
+
+def _why_no_advice(curve: Curve) -> str:
+    if curve.relevant < MIN_RELEVANT:
+        return f"No advice: it takes {MIN_RELEVANT} relevant passages, not {curve.relevant}."
+    return (
+        "No advice: neither the passages' order nor their grades show whether a higher retriever "
+        "score is better or worse."
     )
 
 
