@@ -1,5 +1,6 @@
 """A release as arrays, put through the gate's own code without a judge or a warehouse."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from relevance_assets.config import Config
 from relevance_assets.domain.evaluations import Evaluation
-from relevance_assets.domain.findings import Finding
+from relevance_assets.domain.findings import Finding, Outcome, worst
 from relevance_assets.domain.versions import JudgeVersion, RubricVersion
 from relevance_assets.drift.comparison import Comparison
 from relevance_assets.drift.decide import decide
@@ -134,3 +135,7 @@ def facts(old: Release, new: Release, **options) -> Facts:
 
 def findings(old: Release, new: Release, **options) -> list[Finding]:
     return decide(facts(old, new, **options))
+
+
+def gate_outcome(findings: Iterable[Finding]) -> Outcome:
+    return worst(one.outcome for one in findings if one.gates)

@@ -11,9 +11,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from benchmarks.releases import ABSENT, Release, findings
+from benchmarks.releases import ABSENT, Release, findings, gate_outcome
 from benchmarks.simulate_drift import EFFECT, Array, World, arguments, table
-from relevance_assets.domain.findings import gate_outcome
 from relevance_assets.domain.metrics import HITS
 from relevance_assets.drift.comparison import CANARY_ALPHA
 from relevance_assets.rubrics.metrics import Metrics

@@ -94,7 +94,3 @@ class Finding:
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
     found = set(outcomes)
     return "fail" if "fail" in found else "inconclusive" if "inconclusive" in found else "pass"
-
-
-def gate_outcome(findings: Iterable[Finding]) -> Outcome:
-    return worst(one.outcome for one in findings if one.gates)

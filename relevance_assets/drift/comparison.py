@@ -23,7 +23,6 @@ from relevance_assets.stats.attribution import alert_alpha, attribute, join_caus
 from relevance_assets.stats.matching import NO_MATCHES, match
 from relevance_assets.stats.paired import Groups, conversations
 from relevance_assets.warehouse import comparisons, scores, snapshots
-from relevance_assets.warehouse.case_list import keys_differ
 from relevance_assets.warehouse.database import Database
 
 CANARY_ALPHA = 0.05  # a shift that the canary saw at this level is not blamed on a release
@@ -36,7 +35,7 @@ def alpha(config: Config) -> float:
 
 def renamed_cases(db: Database, before: str | None, after: str | None) -> pd.DataFrame:
     """The cases that two snapshots have under different keys, as `match` gives them."""
-    if not keys_differ(db, before, after):
+    if not comparisons.keys_differ(db, before, after):
         return NO_MATCHES
     sides = (
         snapshots.cases(db, own).merge(comparisons.questions(db, own)) for own in (before, after)

@@ -35,12 +35,16 @@ def update(
     # Scores with holes in them can't show that a problem has gone.
     has_holes = evaluation.coverage < MIN_COVERAGE
     has_lost = any(alert.kind == "outputs" for alert in found.values())
+    gone = []
     for key, alert in before.items():
         rests_on_scores = alert.kind in ("drift", "threshold", "slice", "evidence")
         if key in found or (has_holes and alert.kind != "run") or (has_lost and rests_on_scores):
             continue
-        told = resolved(alert, results.means(db, own), Metrics.of(evaluation.version))
-        stored.record(db, dataset, own, told, "resolved", send=send)
+        gone.append(alert)
+    if gone:
+        means, metrics = results.means(db, own), Metrics.of(evaluation.version)
+        for alert in gone:
+            stored.record(db, dataset, own, resolved(alert, means, metrics), "resolved", send=send)
 
 
 def run_failed(project: Project, dataset: str, error: str, notify: Callable[[str], None]) -> None:

@@ -79,6 +79,7 @@ class Drift:
         gate, earlier = settings.gate, compared_snapshot(baseline, evaluation)
         named = {_COPIES, *(gate.metrics or ()), *gate.min, *gate.max}
         losses = sorted((f for f in findings if f.is_loss), key=lambda f: LOSSES.index(f.kind))
+        context = Context(evaluation)
         return cls(
             baseline=baseline,
             cause=evaluation.cause or "none",
@@ -89,7 +90,7 @@ class Drift:
             guarded=frozenset(
                 n for n, about in metrics.items() if about.headline or about.guard or n in named
             ),
-            losses=[Loss.of(one, Context(evaluation)) for one in losses],
+            losses=[Loss.of(one, context) for one in losses],
             doubts=doubts,
             cases=[replace(one, query=queries[one.case_id]) for one in fell],
             tags=[one for row in reports for one in _fallen_tags(row, metrics[row.metric], tags)],
@@ -131,9 +132,12 @@ class Drift:
 
     def other_losses(self, told: Loss | None, *, every: bool = False) -> list[Loss]:
         """The measures of evidence mostly fall together, so one stands for all, unless `every`."""
+        others = [loss for loss in self.losses if loss != told]
+        if every:
+            return others
         evidence = [loss for loss in self.losses if loss.found.kind == "evidence"]
-        left_out = [] if every else evidence if told in evidence else evidence[1:]
-        return [loss for loss in self.losses if loss != told and loss not in left_out]
+        left_out = evidence if told in evidence else evidence[1:]
+        return [loss for loss in others if loss not in left_out]
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -185,21 +185,6 @@ def label_slack(rubric: Rubric) -> int:
     return (len(rubric.scale.levels) - 1) // 4
 
 
-def keys_differ(db: Database, before: str | None, after: str | None) -> bool:
-    """Whether each snapshot has a case that the other lacks, so that one may have been renamed."""
-    return (
-        before != after
-        and db.value(
-            """SELECT count(DISTINCT is_old) FROM (
-            SELECT bool_or(snapshot_id = $before) AS is_old FROM internal.cases
-            WHERE snapshot_id IN ($before, $after) GROUP BY case_key HAVING count(*) = 1)""",
-            before=before,
-            after=after,
-        )
-        == 2
-    )
-
-
 @dataclass
 class CaseList:
     """It lives in temporary tables, so use it only while `db` is open, and one at a time."""

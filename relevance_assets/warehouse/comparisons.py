@@ -17,6 +17,21 @@ def questions(db: Database, snapshot_id: str | None) -> pd.DataFrame:
     )
 
 
+def keys_differ(db: Database, before: str | None, after: str | None) -> bool:
+    """Whether each snapshot has a case that the other lacks, so that one may have been renamed."""
+    return (
+        before != after
+        and db.value(
+            """SELECT count(DISTINCT is_old) FROM (
+            SELECT bool_or(snapshot_id = $before) AS is_old FROM internal.cases
+            WHERE snapshot_id IN ($before, $after) GROUP BY case_key HAVING count(*) = 1)""",
+            before=before,
+            after=after,
+        )
+        == 2
+    )
+
+
 def passages(db: Database, dataset: str, snapshot_id: str | None) -> pd.DataFrame:
     """Each passage's place, a number for its text, and whether it is labelled relevant."""
     return db.frame(

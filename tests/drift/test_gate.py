@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from relevance_assets.domain.findings import gate_outcome
+from benchmarks.releases import gate_outcome
 from relevance_assets.present import gate_files
 from tests.support.findings import only, stops
 from tests.support.project import case

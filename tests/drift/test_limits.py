@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.releases import ABSENT, Release, facts
+from benchmarks.releases import ABSENT, Release, facts, gate_outcome
 from relevance_assets.config import Config
-from relevance_assets.domain.findings import gate_outcome
 from relevance_assets.drift.decide import decide
 from tests.support.findings import only, stops
 

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.releases import ABSENT, Release, compare, findings
-from relevance_assets.domain.findings import gate_outcome
+from benchmarks.releases import ABSENT, Release, compare, findings, gate_outcome
 from relevance_assets.drift.differences import differences
 from relevance_assets.drift.losses import losses
 from relevance_assets.drift.regressions import regression

@@ -1,6 +1,6 @@
 """Short ways to ask what the gate makes of findings."""
 
-from relevance_assets.domain.findings import gate_outcome
+from benchmarks.releases import gate_outcome
 from relevance_assets.drift.decide import decide
 from relevance_assets.drift.facts import Facts
 from relevance_assets.drift.settings import Settings
