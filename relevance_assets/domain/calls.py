@@ -9,7 +9,7 @@ from relevance_assets.domain.cases import RubricName, Turn
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.verdicts import Verdict
 
-Purpose = Literal["judge", "canary"]
+Purpose = Literal["judge", "canary", "planted"]
 
 
 class BudgetSpent(RelevanceError):
@@ -67,6 +67,7 @@ class Request(NamedTuple):
     spans: Sequence[Sequence[int]] = ()  # of the sentences to grade
     gold_answers: Sequence[str] = ()  # where there are several
     context_recorded: bool = True  # if not, no `texts` does not mean that nothing was retrieved
+    purpose: Purpose = "judge"  # why it is sent, which has no part in its key
 
     @property
     def size(self) -> int:

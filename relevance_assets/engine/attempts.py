@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from relevance_assets.config.judge import JudgeConfig
 from relevance_assets.domain import keys
-from relevance_assets.domain.calls import Call, Purpose, Request
+from relevance_assets.domain.calls import Call, Request
 from relevance_assets.domain.cases import RubricName
 from relevance_assets.domain.verdicts import Verdict
 from relevance_assets.engine.budget import Meter
@@ -107,9 +107,7 @@ class Attempt:
         temperature = prompt.version.temperatures[self.number]
         return dialect.body(prompt, user + self.note, len(self.positions), temperature, self.room)
 
-    def call(
-        self, uid: str, count: int, body: Body, evaluation_id: str | None, purpose: Purpose
-    ) -> Call:
+    def call(self, uid: str, count: int, body: Body, evaluation_id: str | None) -> Call:
         """As it is sent, with no reply yet."""
         request = self.request
         return Call(
@@ -124,7 +122,7 @@ class Attempt:
             positions=self.positions,
             high_risk=self.judge.prompt.demands_uncertainty,
             rubric_version=self.judge.prompt.stored,
-            purpose=purpose,
+            purpose=request.purpose,
             request_head=body.head,
             request_tail=body.tail,
             created_at=datetime.now(UTC),

@@ -73,7 +73,8 @@ async def replay(
     unsent = 0
     try:
         with context.meter.rationed(BUDGET_SHARE):
-            await send_soonest(context, [(r, range(r.size)) for r in drawn], done, "canary")
+            orders = [(r._replace(purpose="canary"), range(r.size)) for r in drawn]
+            await send_soonest(context, orders, done)
     except BudgetSpent:
         unsent = len(drawn) - len(replays) - len(failed)
         context.warn(

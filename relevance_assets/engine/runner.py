@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from relevance_assets.config.judge import BudgetConfig, JudgeConfig
-from relevance_assets.domain.calls import CacheStats, Estimate, Order, Probe, Usage
+from relevance_assets.domain.calls import CacheStats, Estimate, Order, Probe, Purpose, Usage
 from relevance_assets.domain.cases import Case, RubricName
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.keys import digest
@@ -98,13 +98,13 @@ class Runner:
         judges = self.context.judges
         return {r: judges[r].epochs.current if r in judges else 0 for r in self.version}
 
-    async def grade(self, work: Work) -> Grading:
+    async def grade(self, work: Work, purpose: Purpose = "judge") -> Grading:
         """Sends what the ledger lacks. If a reply shows a new model, that one grades it all."""
         epochs = None
         while epochs != self.epochs:
             epochs = self.epochs
             wanted = self._requests(work, self._failed.setdefault(tuple(epochs.values()), {}))
-            await self._fill(wanted)
+            await self._fill(wanted, purpose)
         self.recover()
         return Grading(self.version, self.epochs, wanted, self._config, self._root)
 
@@ -199,7 +199,7 @@ class Runner:
             for rubric, own in cases.items()
         }
 
-    async def _fill(self, wanted: dict[RubricName, Requests]) -> None:
+    async def _fill(self, wanted: dict[RubricName, Requests], purpose: Purpose) -> None:
         """Gets what the ledger lacks. If an epoch moves, some stays missing."""
         total = sum(requests.slots for requests in wanted.values())
         count = total - sum(requests.missing for requests in wanted.values())
@@ -217,7 +217,8 @@ class Runner:
         def orders(*, embedded: Sequence[bool] = (False, True)) -> Iterator[Order]:
             for requests in short:
                 if requests.prompt.version.embedded in embedded:
-                    yield from requests.orders()
+                    for request, positions in requests.orders():
+                        yield request._replace(purpose=purpose), positions
 
         def go_on() -> bool:
             nonlocal count
@@ -256,7 +257,7 @@ class Runner:
     ) -> None:
         """Orders for the endpoint, then those for the embedded judge, here and now."""
         if first := next(remote, None):
-            transport = LiveTransport(self.context, "judge", tolerate_outage=tolerate_outage)
+            transport = LiveTransport(self.context, tolerate_outage=tolerate_outage)
             await transport.send(chain([first], remote), done)
             self._note_address(transport.answered)
         if first := next(local, None):

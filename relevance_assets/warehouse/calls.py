@@ -41,7 +41,7 @@ def behind(db: Database, evaluation_id: str, case_id: str) -> list[dict[str, Any
         case=case_id,
     )
     calls = db.rows(
-        """FROM judge_calls WHERE purpose = 'judge'
+        """FROM judge_calls WHERE purpose <> 'canary'
         AND request_key IN (SELECT unnest($keys::VARCHAR[])) ORDER BY created_at""",
         keys=[score["request_key"] for score in found],
     )

@@ -77,7 +77,7 @@ def unneeded_calls(db: Database, evaluation_ids: Collection[str]) -> int:
 
 def _needed_calls(schema: str) -> str:
     chosen = "evaluation_id IN (SELECT unnest($ids::VARCHAR[]))"
-    return f"""{chosen} OR (purpose = 'judge' AND request_key IN (
+    return f"""{chosen} OR (purpose <> 'canary' AND request_key IN (
         SELECT request_key FROM {schema}.judgments
         SEMI JOIN (FROM {schema}.scores WHERE {chosen}) USING (judgment_id)
         UNION SELECT request_key FROM {schema}.regenerations WHERE {chosen}))"""

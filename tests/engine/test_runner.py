@@ -155,3 +155,10 @@ def test_the_embedded_judge_goes_through_the_ledger_too(bench, monkeypatch):
     assert (len(graded), len(bench.calls), cautions(runner, cases)) == (7, 7, ["A first look."])
     assert json.loads(bench.calls[0]["request"])["model"] == "embedded-1"
     assert asyncio.run(runner.probe("passage", cases)) is None
+
+
+def test_calls_carry_their_purpose_and_their_verdicts_serve_any_other(bench):
+    cases = [Case("1", "Why?", answer="[[answer 4]]")]
+    asyncio.run(bench.runner().grade(cases, "planted"))
+    assert bench.grades(cases) == [4]
+    assert [call["purpose"] for call in bench.calls] == ["planted"]

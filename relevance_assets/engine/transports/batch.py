@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from relevance_assets.domain.calls import Batch, BudgetSpent, Order, Purpose
+from relevance_assets.domain.calls import Batch, BudgetSpent, Order
 from relevance_assets.domain.cases import RubricName
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.engine.attempts import FATAL, TRIES, Attempt, Done, JudgingContext, answered
@@ -50,8 +50,7 @@ class _Open:
 class BatchTransport:
     """Make a new one for each `send` or `resume`: its connection closes at the end."""
 
-    def __init__(self, context: JudgingContext, done: Done, purpose: Purpose = "judge") -> None:
-        self._purpose = purpose
+    def __init__(self, context: JudgingContext, done: Done) -> None:
         self._context, self._ledger, self._done = context, context.ledger, done
         self._api = batch_api.BatchApi(context.config)
         self._epochs = {j.prompt.version.model: j.epochs for j in context.judges.values()}
@@ -80,9 +79,7 @@ class BatchTransport:
         """It ends early if an epoch moves."""
         start = [epochs.current for epochs in self._epochs.values()]
         async with self._explained():
-            rest, self.answered = await learn_directly(
-                self._context, orders, self._done, self._purpose
-            )
+            rest, self.answered = await learn_directly(self._context, orders, self._done)
             for request, positions in rest:
                 attempt = Attempt.first(self._context.judges[request.rubric], request, positions)
                 self._queues[attempt.model].append(attempt)
@@ -142,7 +139,7 @@ class BatchTransport:
                 size += lines.write(line)
                 sent[own] = _Sent(queue.popleft(), reserved, body.limit, body.without)
                 self._counts[key := attempt.request.key] += 1
-                calls.append(attempt.call(own, self._counts[key], body, None, self._purpose))
+                calls.append(attempt.call(own, self._counts[key], body, None))
             batch = Batch(uid, model, await self._api.upload(lines), time.time())
         self._ledger.save_batch(batch, calls)
         # Timed anew after the long write, since a batch is sought for a while from this moment.

@@ -85,7 +85,7 @@ def _call(uid: str, evaluation_id: str | None, version: JudgeVersion, request: R
         passage_ids=request.passage_ids,
         positions=range(request.size),
         high_risk=False,
-        purpose="judge",
+        purpose=request.purpose,
         request_head=f'{{"model": {to_json(model)}, ',
         request_tail=to_json({name: text for name, text in texts.items() if text is not None})[1:],
         created_at=datetime.now(UTC),

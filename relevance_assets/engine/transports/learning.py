@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from relevance_assets.domain.calls import BudgetSpent, Order, Purpose
+from relevance_assets.domain.calls import BudgetSpent, Order
 from relevance_assets.domain.cases import RubricName
 from relevance_assets.engine.attempts import FATAL, TRIES, Done, JudgingContext, Outcome
 from relevance_assets.engine.openai.endpoint import EndpointError
@@ -12,7 +12,7 @@ from relevance_assets.engine.transports.live import MOST_ALONE, LiveTransport
 
 
 async def learn_directly(
-    context: JudgingContext, orders: Iterable[Order], done: Done, purpose: Purpose
+    context: JudgingContext, orders: Iterable[Order], done: Done
 ) -> tuple[list[Order], set[RubricName]]:
     """Sends the first request of each rubric that its model has not yet answered.
 
@@ -28,7 +28,7 @@ async def learn_directly(
         outcomes: dict[int, Outcome] = {}
         known = rubric in judge.dialect.tried or judge.dialect.batch_only
         if not known and sent[rubric] < MOST_ALONE:
-            live = LiveTransport(context, purpose, tolerate_outage=True)
+            live = LiveTransport(context, tolerate_outage=True)
             outcomes = await _send(live, order)
             answered |= live.answered
         faults = [found for found in outcomes.values() if isinstance(found, Fault)]

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from relevance_assets.domain.calls import Call, Order, Purpose
+from relevance_assets.domain.calls import Call, Order
 from relevance_assets.domain.cases import RubricName
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.engine.attempts import (
@@ -41,11 +41,9 @@ class _Stopped(Exception):
 class LiveTransport:
     """Sends one set of requests, in one event loop. It ends early if a model's epoch changes."""
 
-    def __init__(
-        self, context: JudgingContext, purpose: Purpose, *, tolerate_outage: bool = False
-    ) -> None:
+    def __init__(self, context: JudgingContext, *, tolerate_outage: bool = False) -> None:
         """`tolerate_outage`: so little is missing that a failing endpoint need not end the run."""
-        self._context, self._purpose, self._tolerate_outage = context, purpose, tolerate_outage
+        self._context, self._tolerate_outage = context, tolerate_outage
         self.endpoint = Endpoint(context.config)
         self._journal = Journal(context.ledger)
         self._turn = asyncio.Lock()  # held by the request that goes next
@@ -201,7 +199,7 @@ class LiveTransport:
         if epochs.current != before:
             self._stop()
         self._heed(response, attempt.judge)
-        call = attempt.call(self._journal.uid(), count, body, context.evaluation_id, self._purpose)
+        call = attempt.call(self._journal.uid(), count, body, context.evaluation_id)
         call = answered(call, response, epoch, cost)
         await self._journal.store(call)
         self._in_flight -= 1

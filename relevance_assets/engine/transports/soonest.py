@@ -2,23 +2,21 @@
 
 from collections.abc import Sequence
 
-from relevance_assets.domain.calls import Order, Purpose
+from relevance_assets.domain.calls import Order
 from relevance_assets.engine.attempts import Done, JudgingContext
 from relevance_assets.engine.openai.endpoint import EndpointError
 from relevance_assets.engine.transports.batch import BatchTransport
 from relevance_assets.engine.transports.live import LiveTransport
 
 
-async def send_soonest(
-    context: JudgingContext, orders: Sequence[Order], done: Done, purpose: Purpose
-) -> None:
+async def send_soonest(context: JudgingContext, orders: Sequence[Order], done: Done) -> None:
     """Sends one model's orders directly, or in a batch if its endpoint takes nothing else."""
     judge = context.judges[orders[0][0].rubric]
     context.recall(judge)
     if not (context.config.batch and judge.dialect.batch_only):
         try:
-            return await LiveTransport(context, purpose).send(orders, done)
+            return await LiveTransport(context).send(orders, done)
         except EndpointError as error:
             if error.code != "batch_only" or not context.config.batch:
                 raise
-    return await BatchTransport(context, done, purpose).send(orders, tolerate_outage=False)
+    return await BatchTransport(context, done).send(orders, tolerate_outage=False)
