@@ -9,6 +9,10 @@ Outcome = Literal["pass", "fail", "inconclusive"]
 # What was looked at. The comment names the finding's subject, where it has one.
 Kind = Literal[
     "slice",  # TAG=VALUE: cases that collapsed together
+    "failing",  # a rubric under which cases newly fail; for passages, lose all relevant ones
+    "refusals",  # cases that now decline a query which can be answered
+    "citations",  # cases that now cite a passage which was not retrieved
+    "misleading",  # the metric that counts misleading passages
     "evidence",  # a metric of the relevant passages found; none if no such metric fell
     "cases",  # the baseline's cases that the dataset lacks
     "outputs",  # a rubric whose outputs some of the baseline's cases no longer have
@@ -25,6 +29,8 @@ Kind = Literal[
     "drift",  # a headline metric that the system lowered
     "judge",  # a model that changed behind its name
 ]
+# These name the cases that newly fail and those that were fixed, whatever their outcome.
+NEW_FAULTS: tuple[Kind, ...] = ("failing", "refusals", "citations", "misleading")
 LOSSES: tuple[Kind, ...] = ("slice", "evidence", "cases", "outputs")  # which a mean can hide
 
 # What settled the outcome, where the kind and the figures leave that open.
@@ -62,6 +68,7 @@ class Finding:
     gates: bool = True  # whether it counts towards the gate's outcome
     alert: bool = False  # whether it is sure enough for an alert, which is looked for daily
     case_ids: tuple[str, ...] = ()  # the largest loss first
+    fixed_ids: tuple[str, ...] = ()
     metric: str | None = None
     before: float | None = None
     after: float | None = None

@@ -20,7 +20,7 @@ from relevance_assets.drift.settings import Settings
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.stats.attribution import alert_alpha, attribute, join_causes
-from relevance_assets.stats.matching import NO_MATCHES, match
+from relevance_assets.stats.matching import match
 from relevance_assets.stats.paired import Groups, conversations
 from relevance_assets.warehouse import comparisons, scores, snapshots
 from relevance_assets.warehouse.database import Database
@@ -31,16 +31,6 @@ CANARY_ALPHA = 0.05  # a shift that the canary saw at this level is not blamed o
 def alpha(config: Config) -> float:
     """For one look at one canary. Two canaries share a third of a year's false alerts."""
     return alert_alpha(config.alerts.looks_per_year, 6)
-
-
-def renamed_cases(db: Database, before: str | None, after: str | None) -> pd.DataFrame:
-    """The cases that two snapshots have under different keys, as `match` gives them."""
-    if not comparisons.keys_differ(db, before, after):
-        return NO_MATCHES
-    sides = (
-        snapshots.cases(db, own).merge(comparisons.questions(db, own)) for own in (before, after)
-    )
-    return match(*sides)
 
 
 def compared_snapshot(baseline: Evaluation, evaluation: Evaluation) -> str:
@@ -109,13 +99,13 @@ class Comparison:
             stored = Graded.load(db, baseline, baseline.snapshot_id, threshold)
         if earlier != baseline.snapshot_id:
             stored = stored.only(snapshots.cases(db, earlier)["case_id"])
-        if evaluation.same_judge(baseline):
-            rescored = stored
-        elif earlier == evaluation.snapshot_id:
-            rescored = current
-        else:
-            assert stored.grades.empty or scores.has(db, evaluation.evaluation_id, earlier)
+        if earlier == evaluation.snapshot_id:
+            rescored = stored if evaluation.same_judge(baseline) else current
+        elif scores.has(db, evaluation.evaluation_id, earlier):
             rescored = Graded.load(db, evaluation, earlier, threshold)
+        else:
+            assert stored.grades.empty or evaluation.same_judge(baseline)
+            rescored = stored
         if list(evaluation.version) != list(baseline.version) or new_rubrics(baseline, evaluation):
             is_same = rescored is stored
             rescored = replace(rescored, rubrics=current.rubrics)
@@ -227,8 +217,8 @@ class Comparison:
         if self.about(name).pooled:
             before, after = self.retrievals.measure(name)
             return [before, before, after]
-        second = self.rescored if self.judge_changed(name) else self.stored
-        return [each.rows(name, self.cases.index) for each in (self.stored, second, self.current)]
+        sides = self.stored, self.rescored, self.current
+        return [each.rows(name, self.cases.index) for each in sides]
 
     def judges_part(self, name: str) -> pd.Series:
         """For each case, the most that a shift which the canary saw can have gained it.

@@ -11,7 +11,7 @@ from relevance_assets.domain.findings import Finding
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 from relevance_assets.evaluation import webhook
 from relevance_assets.present.alerts import failed_run, raised_by, resolved
-from relevance_assets.present.findings import Context
+from relevance_assets.present.context import Context
 from relevance_assets.project.folder import Project
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.warehouse import alerts as stored

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.findings import Finding
-from relevance_assets.present.findings import Context, against_limit, statement
+from relevance_assets.present.context import Context
+from relevance_assets.present.findings import against_limit, statement
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.warehouse import alerts
 from relevance_assets.warehouse.alerts import Alert

@@ -12,7 +12,7 @@ from relevance_assets.domain.findings import LOSSES, Finding
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.drift.comparison import compared_snapshot
 from relevance_assets.drift.settings import Settings
-from relevance_assets.present.findings import Context
+from relevance_assets.present.context import Context
 from relevance_assets.present.losses import Loss
 from relevance_assets.stats.attribution import join_causes
 from relevance_assets.warehouse import results, snapshots

@@ -1,20 +1,15 @@
 """A finding in words. Whatever shows one, from the gate to an alert, takes them from here."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import assert_never
 
-from relevance_assets.domain.changes import MetricChange
-from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.findings import Finding, Gap
 from relevance_assets.drift.limits import within
-from relevance_assets.present import wording
+from relevance_assets.present import judge_trust, wording
+from relevance_assets.present.context import Context
+from relevance_assets.present.setup import lacking_baseline
 from relevance_assets.present.wording import Statement, count, some
-from relevance_assets.rubrics.metrics import Metrics
 
-WAIVER = "To gate without that, set require_calibration = false under [gate]."
 _GAPS: dict[Gap, str] = {
     "removed": "no longer in the dataset",
     "no_outputs": "without the outputs to judge",
@@ -25,29 +20,13 @@ _GAPS: dict[Gap, str] = {
 }
 
 
-@dataclass(frozen=True)
-class Context:
-    """What findings refer to, and do not repeat."""
-
-    evaluation: Evaluation
-    baseline: Evaluation | None = None
-    changes: Mapping[str, MetricChange] = field(default_factory=dict)  # by metric
-    calibration: Mapping[str, str] = field(default_factory=dict)  # each rubric's verdict
-
-    def title(self, found: Finding) -> str:
-        """That of its metric."""
-        return self._metrics[found.metric or ""].title
-
-    @cached_property
-    def _metrics(self) -> Metrics:
-        return Metrics.of(self.evaluation.version)
-
-
 def statement(found: Finding, context: Context) -> Statement:
     subject = found.subject
     match found.kind:
         case "slice":
             return Statement(f"{subject} {got_worse(found)}.", _collapse(found, context))
+        case "failing" | "refusals" | "citations" | "misleading":
+            return Statement(f"{count(len(found.case_ids), 'case')} newly fail.")
         case "evidence" if not found.is_loss:
             return Statement(
                 "The passages are the baseline's top ones, and keep 95% of the relevant."
@@ -79,7 +58,7 @@ def statement(found: Finding, context: Context) -> Statement:
         case "minimum" | "maximum":
             return _limit(found, context.title(found))
         case "baseline":
-            return _baseline(found, context)
+            return lacking_baseline(found, context)
         case "nothing_to_test":
             return Statement(
                 "There is nothing to test.", "Set a threshold under [gate.min] or [gate.max]."
@@ -97,9 +76,7 @@ def statement(found: Finding, context: Context) -> Statement:
                 "verdicts to tell.",
             )
         case "calibration":
-            return Statement(
-                context.calibration[subject], "" if found.outcome == "pass" else WAIVER
-            )
+            return judge_trust.statement(found, context)
         case "drift":
             return wording.explained(context.changes[subject])
         case "judge":
@@ -237,22 +214,6 @@ def _must_pass(found: Finding) -> str:
     if found.outcome == "fail":
         return f"These cases must pass, and do not: {some(found.case_ids)}."
     return f"These must pass, and are missing, ambiguous or not scored: {some(found.case_ids)}."
-
-
-def _baseline(found: Finding, context: Context) -> Statement:
-    if found.why == "not_approved" and context.baseline:
-        return Statement(
-            f"Baseline {context.baseline.title} is only what an earlier gate saw first, and nobody "
-            "has approved it.",
-            f"If it is good enough: relevance baseline pin {found.subject}",
-        )
-    advice = (
-        "On a CI runner, restore one (relevance baseline import), or set require_baseline = false "
-        "to use thresholds alone."
-    )
-    if context.evaluation.baseline_id:
-        advice = f"To make this evaluation the baseline: relevance baseline pin. {advice}"
-    return Statement("There is no earlier baseline to compare with.", advice)
 
 
 def _changed_judge(found: Finding) -> Statement:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.drift import diagnosis
-from relevance_assets.drift.comparison import renamed_cases
 from relevance_assets.drift.diagnosis import Cause
+from relevance_assets.drift.pairs import renamed_cases
 from relevance_assets.present import wording
 from relevance_assets.rubrics import BUILT_IN, rubrics_of
 from relevance_assets.text.plain import one_line

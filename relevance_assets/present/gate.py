@@ -7,8 +7,10 @@ from typing import Any
 
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.findings import Finding, Kind, Outcome, worst
-from relevance_assets.present.findings import WAIVER, Context, statement
-from relevance_assets.present.wording import Statement, listed, some
+from relevance_assets.present import judge_trust
+from relevance_assets.present.context import Context
+from relevance_assets.present.findings import statement
+from relevance_assets.present.wording import Statement, some
 from relevance_assets.trust.calibration import trust
 from relevance_assets.warehouse import evaluations
 from relevance_assets.warehouse.database import Database
@@ -51,16 +53,8 @@ class Gate:
         """Those of `deciding`, with one for all the rubrics that lack calibration."""
         deciding = self.deciding
         lacking = [one for one in deciding if one.kind == "calibration"]
-        if len(lacking) < 2:
-            return [Statement(one.lead, one.rest) for one in deciding]
-        rubrics = listed([one.subject for one in lacking])
-        return [
-            *(Statement(one.lead, one.rest) for one in deciding if one not in lacking),
-            Statement(
-                f"The judge is not shown to agree with your reviewers on {rubrics}.",
-                f"To see what is missing: relevance calibrate. {WAIVER}",
-            ),
-        ]
+        others = [Statement(one.lead, one.rest) for one in deciding if one not in lacking]
+        return [*others, *judge_trust.together(lacking)]
 
     def as_json(self) -> dict[str, Any]:
         keys = ("name", "outcome", "reason", "kind", "subject")

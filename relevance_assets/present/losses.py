@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from relevance_assets.domain.findings import Finding
-from relevance_assets.present.findings import Context, got_worse, statement
+from relevance_assets.present.context import Context
+from relevance_assets.present.findings import got_worse, statement
 from relevance_assets.present.wording import IN_FULL, Statement, count
 
 

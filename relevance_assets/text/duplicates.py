@@ -1,25 +1,16 @@
 """Near-duplicates among one case's passages, found from the text alone."""
 
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain, pairwise
 
 from relevance_assets.domain.cases import Passage
-from relevance_assets.text.plain import IDEOGRAPHS
+from relevance_assets.text.overlap import words
 
 # Jaccard similarity of word pairs. One word changed in a sentence of eight is above it;
 # chunks that overlap by half are well below.
 SIMILAR = 0.6
 _FEW = 20  # up to here, comparing every pair is cheaper than an index
-
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese, Khmer
-# Listed, since \W would break a word at each vowel sign in the scripts of India.
-_PUNCTUATION = "¡«»¿\u060c\u061f\u0964\u0965\u0f0b\u0f0d\u1361\u1362\u2000-\u206f\u3000-\u303f"
-_RUN = re.compile(f"[{IDEOGRAPHS}{_UNSPACED}{_PUNCTUATION}]+")
-_PIECE = re.compile(f"[{IDEOGRAPHS}]|[{_UNSPACED}]+")
-_ASCII_SPACES = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 
 Pairs = set[tuple[bytes, bytes]]
 
@@ -40,21 +31,7 @@ def find_duplicates(passages: Sequence[Passage], grades: Sequence[int | None]) -
 
 
 def _word_pairs(text: str) -> Pairs:
-    if not text.isascii():
-        text = _RUN.sub(_as_words, unicodedata.normalize("NFKC", text))
-    # Splitting bytes is several times faster than matching words.
-    words = text.casefold().encode(errors="replace").translate(_ASCII_SPACES).split()
-    return set(pairwise([b"", *words, b""]))
-
-
-def _as_words(run: re.Match[str]) -> str:
-    """An ideograph is a word. So is every three letters of an unspaced alphabet.
-
-    Single letters won't do: any two long texts share most pairs of a small alphabet.
-    """
-    pieces = _PIECE.findall(run[0])
-    words = (piece[at : at + 3] for piece in pieces for at in range(max(len(piece) - 2, 1)))
-    return f" {' '.join(words)} "
+    return set(pairwise([b"", *words(text), b""]))
 
 
 def _groups(texts: list[Pairs]) -> list[list[int]]:

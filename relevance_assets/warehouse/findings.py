@@ -35,7 +35,10 @@ def load(db: Database, evaluation_id: str) -> list[Finding]:
         WHERE evaluation_id = $id ORDER BY position""",
         id=evaluation_id,
     )
-    return [Finding(case_ids=tuple(row.pop("case_ids")), **row) for row in rows]
+    return [
+        Finding(case_ids=tuple(row.pop("case_ids")), fixed_ids=tuple(row.pop("fixed_ids")), **row)
+        for row in rows
+    ]
 
 
 def record_gate(db: Database, evaluation_id: str, conditions: Iterable[Condition]) -> None:

@@ -11,7 +11,8 @@ from benchmarks.releases import Release, compare
 from relevance_assets.domain.changes import MetricChange
 from relevance_assets.domain.findings import Finding, Kind
 from relevance_assets.present import alerts, changes, wording
-from relevance_assets.present.findings import Context, statement
+from relevance_assets.present.context import Context
+from relevance_assets.present.findings import statement
 from relevance_assets.present.gate import Gate, is_told
 from relevance_assets.present.losses import Loss
 from relevance_assets.present.report import gate as report_gate

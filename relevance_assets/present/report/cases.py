@@ -7,7 +7,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
-from relevance_assets.drift.comparison import compared_snapshot, new_rubrics, renamed_cases
+from relevance_assets.drift.comparison import compared_snapshot, new_rubrics
+from relevance_assets.drift.pairs import renamed_cases
 from relevance_assets.present import wording
 from relevance_assets.present.page import Cases, Choice
 from relevance_assets.present.report import case_view

@@ -3,7 +3,7 @@
 SELECT
     f.evaluation_id,  -- The evaluation.
     f.position,  -- The order in which they are shown, from 0.
-    f.kind,  -- slice, evidence, cases, outputs, sample, must_pass, minimum, maximum, regression, baseline, nothing_to_test, coverage, canary, calibration, drift or judge.
+    f.kind,  -- slice, failing, refusals, citations, misleading, evidence, cases, outputs, sample, must_pass, minimum, maximum, regression, baseline, nothing_to_test, coverage, canary, calibration, drift or judge.
     f.subject,  -- The TAG=VALUE, metric, rubric, model or baseline concerned. Empty if there is none.
     CASE WHEN f.kind <> 'calibration' THEN f.outcome WHEN c.calibrated THEN 'pass' ELSE 'inconclusive' END
         AS outcome,  -- pass, fail or inconclusive. That of calibration follows calibration_reports, as labels arrive.
@@ -11,6 +11,7 @@ SELECT
     f.gates,  -- Whether it counts towards the gate's outcome, which is the worst of those that do.
     f.alert,  -- Whether it is sure enough for an alert. A gate or an experiment raises none.
     f.case_ids,  -- The cases behind a loss, the largest loss first; or those that must pass and don't.
+    f.fixed_ids,  -- For failing, refusals, citations and misleading: the cases that got better in that way.
     f.metric,  -- The metric that the figures are of.
     f.before,  -- Its mean in the baseline. In the gate's tests, under today's judge and on the cases compared.
     f.after,  -- Its mean in this evaluation, likewise; or the coverage.

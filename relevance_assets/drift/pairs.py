@@ -1,0 +1,46 @@
+"""The cases that two snapshots have in common, each side with its texts."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from relevance_assets.domain.cases import Case
+from relevance_assets.domain.spool import Spool, batched
+from relevance_assets.stats.matching import NO_MATCHES, match
+from relevance_assets.warehouse import comparisons, snapshots
+from relevance_assets.warehouse.database import Database
+
+
+class Pair(NamedTuple):
+    key: str  # the case's key in the earlier snapshot, which a `Comparison` goes by
+    before: Case
+    after: Case
+
+
+def renamed_cases(db: Database, before: str | None, after: str | None) -> pd.DataFrame:
+    """The cases that two snapshots have under different keys, as `match` gives them."""
+    if not comparisons.keys_differ(db, before, after):
+        return NO_MATCHES
+    sides = (
+        snapshots.cases(db, own).merge(comparisons.questions(db, own)) for own in (before, after)
+    )
+    return match(*sides)
+
+
+def changed_cases(db: Database, before: str | None, after: str | None) -> Sequence[Pair]:
+    """Those with other outputs than before, even if their id or gold answer is new too."""
+    return () if before == after else Spool(_changed(db, before, after))
+
+
+def _changed(db: Database, before: str | None, after: str | None) -> Iterator[Pair]:
+    old, new = (snapshots.cases(db, own) for own in (before, after))
+    old_keys = renamed_cases(db, before, after).set_index("new_key")["old_key"]
+    new = new.assign(case_key=new["case_key"].map(old_keys).fillna(new["case_key"]))
+    both = old.merge(new.astype({"case_key": old["case_key"].dtype}), on="case_key")
+    changed = both[both["outputs_key_x"] != both["outputs_key_y"]]
+    for batch in batched(changed[["case_key", "case_id_x", "case_id_y"]].itertuples(index=False)):
+        _, old_ids, new_ids = zip(*batch, strict=True)
+        earlier = {case.id: case for case in snapshots.load(db, before, old_ids)}
+        later = {case.id: case for case in snapshots.load(db, after, new_ids)}
+        yield from (Pair(key, earlier[old_id], later[new_id]) for key, old_id, new_id in batch)

@@ -1,0 +1,26 @@
+"""What an evaluation's findings refer to, and do not repeat."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from relevance_assets.domain.changes import MetricChange
+from relevance_assets.domain.evaluations import Evaluation
+from relevance_assets.domain.findings import Finding
+from relevance_assets.rubrics.metrics import Metrics
+
+
+@dataclass(frozen=True)
+class Context:
+    evaluation: Evaluation
+    baseline: Evaluation | None = None
+    changes: Mapping[str, MetricChange] = field(default_factory=dict)  # by metric
+    calibration: Mapping[str, str] = field(default_factory=dict)  # each rubric's verdict
+
+    def title(self, found: Finding) -> str:
+        """That of its metric."""
+        return self._metrics[found.metric or ""].title
+
+    @cached_property
+    def _metrics(self) -> Metrics:
+        return Metrics.of(self.evaluation.version)
