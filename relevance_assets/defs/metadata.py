@@ -109,7 +109,10 @@ def _of_rows(run: Run, evaluation: Evaluation, name: str) -> Metadata:
     if preview:
         found["preview"] = _table(preview)
     known = {key: float(value) for key, value in numbers.items() if value is not None}
-    return found | ({"experiment": known} if evaluation.experiment else known)
+    # Dagster plots numbers over time, but not those inside an object.
+    if evaluation.experiment or evaluation.gated:
+        return found | {"experiment" if evaluation.experiment else "candidate": known}
+    return found | known
 
 
 def of_checks(checks: Sequence[Check]) -> dg.AssetCheckResult:

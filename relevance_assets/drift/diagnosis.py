@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 import pandas as pd
 from scipy import special
 
+from relevance_assets.stats.tags import MOST
 from relevance_assets.warehouse.diagnosis_queries import Group
 
 FEWEST = 3  # cases; fewer make no kind of question, and no new cause
 SHOWN_CASES, SHOWN_PASSAGES, SHOWN_KINDS = 5, 3, 3
 CHANCE = 0.1  # that any kind of question is named, where all kinds fail alike
+_LOST, _NEVER = "lost_evidence", "never_found"
 # Words that say nothing about a question's kind. "Why" and "how" do.
 _EMPTY_WORDS = frozenset(
     """a about am an and any are as at be but by can could did do does for from get had has have i
@@ -29,12 +31,21 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Since:
+    """Those of a cause's cases that the baseline did not list under it, by the reason."""
+
+    broken: int  # they did not have the problem
+    added: int  # the baseline lacks them
+    uncovered: int  # they had it, but it followed from another fault
+    has_risen: bool  # so clearly that it has come with a change
+
+
+@dataclass(frozen=True)
 class Cause:
     kind: str  # a fault, or lost_evidence, never_found, no_output, rubric or questions
     cases: int
     examples: list[str]  # the new cases first
-    new_cases: int | None = None  # those of the baseline's that it did not affect then
-    is_new: bool = False  # it has come with a change since the baseline
+    since: Since | None = None  # None without a baseline to count against
     rubric: str | None = None  # for the kind `rubric`
     sources: list[Source] = field(default_factory=list)
     group: Group | None = None  # for the kind `questions`
@@ -45,31 +56,43 @@ def causes(
 ) -> list[Cause]:
     """`rows` and `before` are diagnoses, now and in the baseline. `shared` is both's case keys."""
     rows = rows[rows["caused_by"].isna()]
+    is_lost = rows["found_by"].notna()
     kind = rows["fault"].fillna("rubric").mask(rows["rubric"].isna(), "no_output")
-    kind = kind.mask(rows["found_by"].notna(), "lost_evidence")
-    kind = kind.mask(rows["never_found"].fillna(False).astype(bool), "never_found")
-    rows = rows.assign(kind=kind, problem=_problem(rows), is_new=False)
+    kind = kind.mask(is_lost, _LOST).mask(rows["never_found"].fillna(False).astype(bool), _NEVER)
+    rows = rows.assign(kind=kind, problem=_problem(rows).mask(is_lost, _LOST))
     if before is not None and shared is not None:
-        before = before.assign(problem=_problem(before))[before["case_key"].isin(shared)]
-        known = (rows["case_key"] + rows["problem"]).isin(before["case_key"] + before["problem"])
-        rows["is_new"] = rows["case_key"].isin(shared) & ~known
+        # A case that already lacked some evidence has a new problem if it now loses more.
+        lost = before[before["found_by"].notna()].assign(problem=_LOST)
+        before = pd.concat([before.assign(problem=_problem(before)), lost])
+        before = before[before["case_key"].isin(shared)].drop_duplicates(["case_key", "problem"])
+        rows = rows.assign(was=_was(rows, before, shared))
     found = []
     for (name, problem), own in rows.groupby(["kind", "problem"]):
-        new, is_new = None, False
-        if before is not None and shared is not None:
-            new = int(own["is_new"].sum())
-            now = (rows["case_key"].isin(shared) & (rows["problem"] == problem)).sum()
+        since, first = None, own
+        if before is not None:
+            was = own["was"].value_counts().reindex(["fine", "absent", "hidden"], fill_value=0)
+            now = ((rows["was"] != "absent") & (rows["problem"] == problem)).sum()
             # Outputs that vary move a fault from case to case: only a clear rise is a new cause.
-            is_new = new >= FEWEST and _has_risen(int((before["problem"] == problem).sum()), now)
-        first = own.sort_values("is_new", ascending=False, kind="stable").head(SHOWN_CASES)
+            has_risen = _has_risen(int((before["problem"] == problem).sum()), now)
+            broken, added, uncovered = map(int, was)
+            since = Since(broken, added, uncovered, bool(broken >= FEWEST and has_risen))
+            first = own.sort_values("was", key=lambda each: each != "fine", kind="stable")
         rubric = own["rubric"].iloc[0] if name == "rubric" else None
-        examples = first["case_id"].tolist()
-        found.append(Cause(str(name), len(own), examples, new, is_new, rubric, _sources(own)))
+        examples = first["case_id"].head(SHOWN_CASES).tolist()
+        found.append(Cause(str(name), len(own), examples, since, rubric, _sources(own)))
     return found
 
 
 def _problem(rows: pd.DataFrame) -> pd.Series:
     return rows["fault"].astype("str").fillna("rubric " + rows["rubric"].astype("str").fillna(""))
+
+
+def _was(rows: pd.DataFrame, before: pd.DataFrame, shared: pd.Series) -> pd.Series:
+    """How the baseline stood with each row's case and problem."""
+    own, had = (each["case_key"].astype("str") + each["problem"] for each in (rows, before))
+    was = pd.Series("fine", rows.index).mask(own.isin(had), "same")
+    was = was.mask(own.isin(had[before["caused_by"].notna().to_numpy()]), "hidden")
+    return was.mask(~rows["case_key"].isin(shared), "absent")
 
 
 def _has_risen(before: int, now: int) -> bool:
@@ -91,7 +114,9 @@ def weak_kinds(groups: Sequence[Group], cases: int, failing: int) -> list[Cause]
 
     Each counts for the cases that would pass if it did as well as the rest.
     """
-    groups = [g for g in groups if g.cases < cases and (g.tag or g.value not in _EMPTY_WORDS)]
+    groups = [
+        g for g in groups if g.cases <= MOST * cases and (g.tag or g.value not in _EMPTY_WORDS)
+    ]
     # A group too small to stand out even if all of it failed takes no share of the chance.
     tested = sum(_chance(one.cases, one.cases, cases, failing) <= CHANCE for one in groups)
     found = []
@@ -120,7 +145,7 @@ def ranked(found: Sequence[Cause]) -> list[Cause]:
     return sorted(
         found,
         key=lambda one: (
-            -(one.new_cases or 0) if one.is_new else 0,
+            -one.since.broken if one.since and one.since.has_risen else 0,
             -one.cases,
             one.kind in ("questions", "rubric"),
             one.kind,

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from relevance_assets.drift.comparison import Comparison
+from relevance_assets.stats.tags import standing_out
 
 
 def moved_cases(comparison: Comparison) -> pd.DataFrame:
@@ -21,8 +22,18 @@ def moved_cases(comparison: Comparison) -> pd.DataFrame:
 def moved_tags(comparison: Comparison) -> pd.DataFrame:
     """The rows of `drift_tags`."""
     tags, frames = comparison.tags.drop_duplicates(["case_key", "key"]), []
+    places = comparison.cases.index.get_indexer(tags["case_key"])
+    members = {name: places[rows] for name, rows in tags.groupby(["key", "value"]).indices.items()}
     for row in _headlines(comparison):
         values = comparison.readings(row["metric"])
+        merits = values * comparison.about(row["metric"]).sign
+        named = standing_out(
+            merits["rescored"].to_numpy(),
+            merits["current"].to_numpy(),
+            members,
+            paired=row["paired"],
+            groups=comparison.groups,
+        )
         values = values.dropna() if row["paired"] else values
         groups = tags.join(values, on="case_key", how="inner").groupby(["key", "value"])
         found = pd.DataFrame(
@@ -33,6 +44,7 @@ def moved_tags(comparison: Comparison) -> pd.DataFrame:
         )
         share = found["cases"] / len(values) if row["paired"] else float("nan")
         found = found.assign(metric=row["metric"], contribution=found["change"] * share)
+        found["stands_out"] = [name in named for name in found.index]
         frames.append(found[found["change"].abs() > 1e-12].reset_index(names=["tag", "value"]))
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 

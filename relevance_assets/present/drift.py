@@ -53,7 +53,7 @@ class Drift:
     losses: list[Loss]  # what no mean shows; collapsed slices first
     doubts: list[Doubt]
     cases: list[FallenCase]  # those that fell most
-    tags: list[FallenTag]  # those that account for most of a loss
+    tags: list[FallenTag]  # those that lost more than the rest, beyond chance
     moved_tags: pd.DataFrame = field(compare=False, repr=False)  # all rows of drift_tags
 
     @classmethod
@@ -198,11 +198,9 @@ def _fallen(
 def _fallen_tags(row: MetricChange, about: Metric, tags: pd.DataFrame) -> Iterator[FallenTag]:
     if tags.empty or not row.by_system:
         return
-    sign = about.sign
-    own = tags[(tags["metric"] == row.metric) & (tags["cases"] > 1)]
-    own = own.assign(gain=sign * own["contribution"].fillna(own["change"]))
-    # A tag explains a loss only if its cases lost more than the rest did.
-    own = own[(own["gain"] < 0) & (sign * own["change"] < row.gain(about) - 1e-9)]
+    own = tags[(tags["metric"] == row.metric) & tags["stands_out"]]
+    own = own.assign(gain=about.sign * own["contribution"].fillna(own["change"]))
+    own = own[own["gain"] < 0]
     worst = own.sort_values(["gain", "tag", "value"]).head(SHOWN_TAGS)
     for tag, value, cases, change in worst[["tag", "value", "cases", "change"]].itertuples(False):
         yield FallenTag(row.metric, tag, value, cases, change)

@@ -7,12 +7,14 @@ import pandas as pd
 
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.drift import diagnosis
-from relevance_assets.drift.diagnosis import Cause
+from relevance_assets.drift.comparison import compared_snapshot
+from relevance_assets.drift.diagnosis import Cause, Since
 from relevance_assets.drift.pairs import renamed_cases
 from relevance_assets.present import wording
 from relevance_assets.rubrics import BUILT_IN, rubrics_of
+from relevance_assets.stats.tags import MOST
 from relevance_assets.text.plain import one_line
-from relevance_assets.warehouse import diagnosis_queries, evaluations, snapshots
+from relevance_assets.warehouse import diagnosis_queries, evaluations, scores, snapshots
 from relevance_assets.warehouse.database import Database
 
 TOP = 3
@@ -29,7 +31,7 @@ _WORDING = {
     ),
     "not_retrieved": (
         "The evidence was not retrieved",
-        "An earlier evaluation had it: compare these cases' passages.",
+        "Another evaluation had it, if only a trial or a candidate: compare these cases' passages.",
     ),
     "misled": ("Answers repeat a misleading passage", "Correct or remove these documents."),
     "not_used": (
@@ -99,7 +101,7 @@ def fixes(db: Database, evaluation: Evaluation) -> Fixes:
         before, shared = _in_the_baseline(db, evaluation, baseline)
     failing, causes = rows["case_id"].nunique(), diagnosis.causes(rows, before, shared)
     groups = diagnosis_queries.groups(db, evaluation, diagnosis.FEWEST, by_words=False)
-    if all(one.cases == evaluation.cases for one in groups):  # no tag tells cases apart
+    if all(one.cases > MOST * evaluation.cases for one in groups):  # no tag tells cases apart
         groups = diagnosis_queries.groups(db, evaluation, diagnosis.FEWEST, by_words=True)
     causes = diagnosis.ranked([*causes, *diagnosis.weak_kinds(groups, evaluation.cases, failing)])
     queries = snapshots.queries(
@@ -115,7 +117,7 @@ def fixes(db: Database, evaluation: Evaluation) -> Fixes:
             _FAULTS.get(one.kind, one.kind) if one.kind in _WORDING else None,
             *_worded(one, evaluation, failing, explained.get(one.kind, 0)),
             one.cases,
-            one.new_cases,
+            one.since.broken + one.since.added if one.since else None,
             [Example(case_id, queries[case_id]) for case_id in one.examples],
             [NamedPassage(s.passage_id, one_line(texts[s.text_id]), s.cases) for s in one.sources],
             one.group.tag if one.group else None,
@@ -134,6 +136,11 @@ def _in_the_baseline(
     renamed = renamed_cases(db, baseline.snapshot_id, evaluation.snapshot_id).query("same_gold")
     new_keys = renamed.set_index("old_key")["new_key"]
     before = diagnosis_queries.rows(db, baseline)
+    earlier = compared_snapshot(baseline, evaluation)
+    if earlier != evaluation.snapshot_id and scores.has(db, evaluation.evaluation_id, earlier):
+        # What today's reading finds in the old outputs too is the judge's doing, and so not new.
+        again = diagnosis_queries.read_again(db, evaluation, earlier)
+        before = pd.concat([before, again], ignore_index=True)
     if len(new_keys):
         before["case_key"] = before["case_key"].map(new_keys).fillna(before["case_key"])
     return before, pd.concat([diagnosis_queries.shared_keys(db, evaluation, baseline), new_keys])
@@ -160,12 +167,21 @@ def _worded(cause: Cause, evaluation: Evaluation, failing: int, explained: int) 
             "Read a few together, and look for what they all need.",
         )
     problem, action = _WORDING.get(cause.kind) or _of_rubric(cause.rubric or "", evaluation)
-    more = ""
-    if cause.is_new:
-        more = ", all new" if cause.new_cases == cause.cases else f", {cause.new_cases:,} new"
+    more = _since(cause.cases, cause.since) if cause.since and cause.since.has_risen else ""
     if explained:
         more += f", besides {explained:,} where it follows from another fault"
     return f"{problem} ({wording.count(cause.cases, 'case')}{more}).", action
+
+
+def _since(cases: int, since: Since) -> str:
+    """Whatever it leaves uncounted, the baseline's own list had too."""
+    new = since.broken + since.added
+    text = ", all new" if new == cases else f", {new:,} new"
+    if since.added:
+        text += f", {since.added:,} of those added to the dataset"
+    if since.uncovered:
+        text += f"; in {since.uncovered:,} it used to follow from another fault"
+    return text
 
 
 def _of_rubric(name: str, evaluation: Evaluation) -> tuple[str, str]:

@@ -57,17 +57,17 @@ def listing(db: Database, dataset: str, limit: int, offset: int = 0) -> Listing:
         found[row.evaluation_id][row.metric] = row.mean
     gates = findings.recorded_gates(db, list(found))
     doubted = {doubt.evaluation_id for doubt in results.doubts(db, dataset)}
-    entries = []
+    entries, history = [], evaluations.history_ids(db)
     for place, one in enumerate(shown, offset):
         own = one.evaluation_id
-        previous = next((other for other in every[place + 1 :] if not other.experiment), None)
+        previous = next((old for old in every[place + 1 :] if old.evaluation_id in history), None)
         entries.append(
             Entry(
                 one,
                 found[own],
                 Gate(gates[own]).outcome if own in gates else None,
                 baseline is not None and baseline.evaluation_id == own,
-                notes(one, previous, in_doubt=own in doubted),
+                notes(one, previous, history, doubted),
             )
         )
     measured = {name for own in found.values() for name in own}
@@ -83,11 +83,16 @@ def mean_grades(newest_first: Sequence[Evaluation]) -> dict[str, Metric]:
     return {name: about[name] for name in names}
 
 
-def notes(evaluation: Evaluation, previous: Evaluation | None, *, in_doubt: bool) -> list[str]:
-    found = ["experiment"] if evaluation.experiment else []
+def notes(
+    evaluation: Evaluation, previous: Evaluation | None, history: set[str], doubted: set[str]
+) -> list[str]:
+    """`history` and `doubted` hold evaluations' ids."""
+    found = []
+    if evaluation.evaluation_id not in history:
+        found.append("experiment" if evaluation.experiment else "candidate")
     if previous and not _judged_alike(evaluation, previous):
         found.append("judge changed")
-    if in_doubt:
+    if evaluation.evaluation_id in doubted:
         found.append("judge may have changed")
     if evaluation.coverage < MIN_COVERAGE:
         found.append(f"only {wording.percent(evaluation.coverage)} scored")

@@ -107,6 +107,7 @@ class Slice:
     cases: int
     means: Mapping[str, Measured]  # by rubric
     changes: Mapping[str, float]
+    stands_out: bool  # it lost more than the other cases, beyond chance
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from relevance_assets.present import listing
 from relevance_assets.present.page import Cases
 from relevance_assets.present.report import cases
 from relevance_assets.rubrics import rubrics_of
-from relevance_assets.warehouse import calls, report_queries, results
+from relevance_assets.warehouse import calls, evaluations, report_queries, results
 from relevance_assets.warehouse.database import Database, Row
 
 WINDOW = 10  # evaluations shown at once, around the chosen one
@@ -66,15 +66,16 @@ def timeline(db: Database, evaluation: Evaluation, case_id: str) -> Timeline | N
     shown, columns = having[start : start + WINDOW], listing.mean_grades(having)
     values = report_queries.values_of_case(db, shown, list(columns), case_id)
     doubted = {doubt.evaluation_id for doubt in results.doubts(db, evaluation.dataset)}
+    history = evaluations.history_ids(db)
 
     def before(at: int) -> Evaluation | None:
-        return next((one for one in having[at + 1 :] if not one.experiment), None)
+        return next((one for one in having[at + 1 :] if one.evaluation_id in history), None)
 
     steps = []
     for at, one in enumerate(shown, start):
         earlier = before(at)
         notes = _changes(keys[one.snapshot_id], keys[earlier.snapshot_id] if earlier else None)
-        notes += listing.notes(one, earlier, in_doubt=one.evaluation_id in doubted)
+        notes += listing.notes(one, earlier, history, doubted)
         steps.append(Appearance(one, values.get(one.evaluation_id, {}), notes))
     return Timeline(
         columns={n: c for n, c in columns.items() if any(n in step.values for step in steps)},

@@ -94,11 +94,11 @@ def prune(
         for dataset in datasets if delete else ():
             held.enter_context(lock_dataset(project, dataset, observer))
         with project.warehouse.open() as db:
-            stored, recent = evaluations.everything(db), []
+            stored, recent, history = evaluations.everything(db), [], evaluations.history_ids(db)
             for dataset in datasets:
                 own = [one for one in stored if one.dataset == dataset and one.stage == "complete"]
-                # Counted again without experiments: a day of trials must not cost the history.
-                recent += own[:keep] + [one for one in own if not one.experiment][:keep]
+                # Counted apart too: a day of trials or of gates must not cost the history.
+                recent += own[:keep] + [one for one in own if one.evaluation_id in history][:keep]
             kept = _with_what_they_need(db, recent)
             kept |= {one.evaluation_id for one in stored if one.dataset not in datasets}
             unneeded = transfer.unneeded_calls(db, kept) if with_calls else 0

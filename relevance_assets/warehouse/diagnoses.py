@@ -12,6 +12,7 @@ from relevance_assets.domain.spool import Spool
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.rubrics.builtin import faults
 from relevance_assets.warehouse.database import BATCH_ROWS, Database
+from relevance_assets.warehouse.evaluations import HISTORY
 
 OPENING = 300  # characters of a text: enough to tell a refusal
 COPIED = 0.6  # an answer repeats a passage that has this share of its words
@@ -35,38 +36,42 @@ def words(text: str) -> str:
 
 def failing(db: Database, evaluation: Evaluation, threshold: int) -> set[str]:
     """Worked out afresh, so also for an evaluation that has no stored diagnoses."""
-    return {case_id for case_id, _ in _diagnosed(db, evaluation, threshold)}
+    return {case_id for case_id, _ in diagnosed(db, evaluation, threshold)}
 
 
 def store(db: Database, evaluation: Evaluation, threshold: int) -> None:
-    found = Spool(_diagnosed(db, evaluation, threshold))  # to its end, before the next query
+    found = Spool(diagnosed(db, evaluation, threshold))  # to its end, before the next query
     rows = ({"case_id": case_id, **vars(one)} for case_id, one in found)
     db.replace("diagnoses", evaluation.evaluation_id, rows)
     if any(one.passage_id for _, one in found):
         _blame_passages(db, evaluation)
 
 
-def _diagnosed(
-    db: Database, evaluation: Evaluation, threshold: int
+def diagnosed(
+    db: Database, evaluation: Evaluation, threshold: int, only: list[str] | None = None
 ) -> Iterator[tuple[str, Diagnosis]]:
     rubrics, high_risk = rubrics_of(evaluation.version), evaluation.version.high_risk
-    for case_id, case in _judged_cases(db, evaluation):
+    for case_id, case in _judged_cases(db, evaluation, only):
         for one in faults.diagnose(case, rubrics, threshold, high_risk=high_risk):
             yield case_id, one
 
 
-def _judged_cases(db: Database, evaluation: Evaluation) -> Iterator[tuple[str, faults.JudgedCase]]:
+def _judged_cases(
+    db: Database, evaluation: Evaluation, only: list[str] | None
+) -> Iterator[tuple[str, faults.JudgedCase]]:
     """One at a time. Each case's own row comes first, then a row for each of its verdicts."""
     copied_from = _copied_from(db, evaluation)
+    chosen = "$only::VARCHAR[] IS NULL OR case_id IN (SELECT unnest($only::VARCHAR[]))"
     result = db.execute(
         f"""SELECT case_id, left(a.text, {OPENING}) AS answer, left(g.text, {OPENING}) AS gold,
             passage_count, missing IS NOT NULL AS is_missing
         FROM {_CASES} LEFT JOIN internal.texts a ON a.text_id = answer_id
-        LEFT JOIN internal.texts g ON g.text_id = gold_answer_id
+        LEFT JOIN internal.texts g ON g.text_id = gold_answer_id WHERE {chosen}
         UNION ALL BY NAME
         SELECT case_id, rubric, item_id, status, score, level, start_char, end_char,
             evidence_passage_id, evidence_start_char, context_misuse
-        FROM {_SCORES} ORDER BY case_id, rubric NULLS FIRST, start_char, item_id""",
+        FROM {_SCORES} WHERE {chosen} ORDER BY case_id, rubric NULLS FIRST, start_char, item_id""",
+        only=only,
         **_of(evaluation),
     )
     rows = (row for batch in iter(lambda: result.fetchmany(BATCH_ROWS), []) for row in batch)
@@ -129,15 +134,21 @@ def _blame_passages(db: Database, evaluation: Evaluation) -> None:
 
 
 def trace_lost_evidence(db: Database, evaluation: Evaluation) -> None:
-    """Look through the dataset's earlier evaluations for the evidence that this one lacks."""
+    """Look through the dataset's earlier evaluations for the evidence that this one lacks.
+
+    Only what the history holds was lost. But any run that found it shows that it can be found.
+    """
     lacks = "SELECT 1 FROM internal.diagnoses WHERE evaluation_id = $id AND fault = 'not_retrieved'"
     if not db.value(f"{lacks} LIMIT 1", id=evaluation.evaluation_id):
         return
     db.execute(
         f"""WITH earlier AS (
-            SELECT evaluation_id, snapshot_id, created_at FROM internal.evaluations
+            SELECT evaluation_id, snapshot_id, created_at,
+                {HISTORY} OR evaluation_id IS NOT DISTINCT FROM $baseline AS in_history
+            FROM internal.evaluations
             WHERE dataset = $dataset AND stage = 'complete' AND snapshot_id != $snapshot
-            QUALIFY row_number() OVER (PARTITION BY snapshot_id ORDER BY created_at DESC) = 1),
+            QUALIFY row_number() OVER (
+                PARTITION BY snapshot_id ORDER BY in_history DESC, created_at DESC) = 1),
         wanted AS (
             SELECT case_id, case_key, {_ASKED} AS asked FROM {_CASES} SEMI JOIN (
                 FROM internal.diagnoses WHERE evaluation_id = $id AND fault = 'not_retrieved'
@@ -176,6 +187,7 @@ def trace_lost_evidence(db: Database, evaluation: Evaluation) -> None:
             SELECT case_id, passage_id, text_id, evaluation_id AS found_by
             FROM evidence JOIN (SELECT * RENAME (case_id AS past_id) FROM internal.passages)
                 USING (snapshot_id, past_id, passage_id)
+            SEMI JOIN (FROM earlier WHERE in_history) USING (evaluation_id)
             ANTI JOIN {_PASSAGES} USING (case_id, text_id)
             QUALIFY row_number() OVER (
                 PARTITION BY case_id
@@ -188,6 +200,7 @@ def trace_lost_evidence(db: Database, evaluation: Evaluation) -> None:
             FROM wanted LEFT JOIN lost USING (case_id)) t
         WHERE d.evaluation_id = $id AND d.fault = 'not_retrieved' AND d.case_id = t.case_id""",
         dataset=evaluation.dataset,
+        baseline=evaluation.baseline_id,
         evidence=faults.GRADES_EVIDENCE,
         passages=faults.GRADES_PASSAGES,
         relevant=RELEVANT,

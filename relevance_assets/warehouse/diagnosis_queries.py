@@ -1,13 +1,13 @@
 """Stored diagnoses, read back for the list of things to fix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.diagnoses import words
+from relevance_assets.warehouse.diagnoses import diagnosed, words
 
 MOST_GROUPS = 2_000  # the largest ones are looked at
 _CASES = "(FROM internal.cases WHERE snapshot_id = $snapshot)"
@@ -32,6 +32,25 @@ def rows(db: Database, evaluation: Evaluation) -> pd.DataFrame:
         ORDER BY position, fault, rubric""",
         id=evaluation.evaluation_id,
         snapshot=evaluation.snapshot_id,
+    )
+
+
+def read_again(db: Database, evaluation: Evaluation, snapshot_id: str) -> pd.DataFrame:
+    """As `rows`, from its own scores of earlier outputs, for the cases that fail now and differ."""
+    assert evaluation.threshold is not None
+    found = db.execute(
+        f"""SELECT case_id, case_key FROM (FROM internal.cases WHERE snapshot_id = $earlier)
+        ANTI JOIN {_CASES} USING (case_key, outputs_key)
+        SEMI JOIN (FROM {_OWN} JOIN {_CASES} USING (case_id)) USING (query_id)""",
+        id=evaluation.evaluation_id,
+        snapshot=evaluation.snapshot_id,
+        earlier=snapshot_id,
+    )
+    keys, reading = dict(found.fetchall()), replace(evaluation, snapshot_id=snapshot_id)
+    again = diagnosed(db, reading, evaluation.threshold, list(keys)) if keys else ()
+    return pd.DataFrame(
+        [(keys[case_id], one.fault, one.rubric, one.caused_by) for case_id, one in again],
+        columns=["case_key", "fault", "rubric", "caused_by"],
     )
 
 

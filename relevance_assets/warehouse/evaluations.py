@@ -14,6 +14,9 @@ from relevance_assets.rubrics import rubric_of
 from relevance_assets.warehouse.database import Database
 
 COMPLETE = "stage = 'complete'"
+# What the system really did. An experiment or a gate's candidate may never have been released.
+HISTORY = """(NOT (experiment OR gated)
+    OR evaluation_id IN (SELECT evaluation_id FROM internal.baselines))"""
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,11 @@ def latest(db: Database, dataset: str, where: str = "true") -> Evaluation | None
     """The dataset's last complete evaluation that was no experiment."""
     usual = f"{COMPLETE} AND NOT experiment AND dataset = $dataset"
     return newest(db, f"{usual} AND {where}", dataset=dataset)
+
+
+def history_ids(db: Database) -> set[str]:
+    sql = f"SELECT evaluation_id FROM internal.evaluations WHERE {COMPLETE} AND {HISTORY}"
+    return {evaluation_id for (evaluation_id,) in db.execute(sql).fetchall()}
 
 
 def find(db: Database, reference: str | None, dataset: str | None = None) -> Evaluation:

@@ -23,12 +23,14 @@ def of_dataset(db: Database, dataset: str) -> list[Evaluation]:
 
 
 def evaluations_until(db: Database, last: Evaluation, limit: int) -> list[Evaluation]:
-    """The dataset's latest evaluations up to this one, without experiments. Oldest first."""
+    """The end of the dataset's history, up to this one unless it is an experiment. Oldest first."""
     return evaluations.select(
         db,
-        f"{evaluations.COMPLETE} AND NOT experiment AND dataset = $dataset AND created_at <= $at",
+        f"""{evaluations.COMPLETE} AND dataset = $dataset AND created_at <= $at
+        AND ({evaluations.HISTORY} OR evaluation_id = $id AND NOT experiment)""",
         limit,
         dataset=last.dataset,
+        id=last.evaluation_id,
         at=last.created_at,
     )[::-1]
 

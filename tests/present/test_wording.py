@@ -136,9 +136,9 @@ def test_alerts_have_their_public_kinds():
     [
         (regression("pass"), True, "Passed", "Every condition holds."),
         (SLICE, True, "Failed", "Because of a collapsed slice."),
-        (SLICE, False, "Would fail", "Because of a collapsed slice. The gate was not run."),
+        (SLICE, False, "Would fail", "Because of a collapsed slice."),
         (GONE, True, "Inconclusive", "Because of missing cases."),
-        (GONE, False, "Not run", "It would be inconclusive, because of missing cases."),
+        (GONE, False, "Would be inconclusive", "Because of missing cases."),
     ],
 )
 def test_the_gates_status(finding, was_run, answer, reason):

@@ -95,8 +95,8 @@ def test_the_front_page_gives_the_latest_real_evaluations_state_trend_and_alerts
 
 def test_evaluations_are_listed_by_name_in_the_app_and_the_terminal(site):
     shown = text(site, "/datasets/support")
-    assert re.search(r"other experiment \D+ Not run 5.00 4.50 30", shown)
-    assert "good baseline Not run 5.00 4.50 30" in shown
+    assert re.search(r"other experiment \D+ – 5.00 4.50 30", shown)
+    assert "good baseline – 5.00 4.50 30" in shown
     rows = site.cli("list", "--limit", 3, "--json")["evaluations"]
     assert [(row["name"], round(row["means"]["answer_score"], 2)) for row in rows] == [
         *(("other", 5), ("bad", 3.34), (MARKUP, 4.6))

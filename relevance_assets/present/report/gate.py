@@ -12,8 +12,12 @@ from relevance_assets.warehouse.findings import Condition
 # Why the gate does not pass, by a condition's outcome and kind.
 _OBSTACLES: dict[Outcome, dict[Kind, str]] = {
     "fail": {
+        "failing": "cases that newly fail",
+        "refusals": "new refusals",
+        "citations": "citations of nothing",
+        "misleading": "misleading passages",
         "regression": "a regression",
-        "evidence": "a regression",
+        "evidence": "lost evidence",
         "slice": "a collapsed slice",
         "must_pass": "a case that must pass",
         "minimum": "a mean below its limit",
@@ -24,8 +28,12 @@ _OBSTACLES: dict[Outcome, dict[Kind, str]] = {
         "calibration": "an uncalibrated judge",
         "canary": "an unchecked judge",
         "coverage": "low coverage",
-        "regression": "too little evidence",
-        "evidence": "too little evidence",
+        "failing": "cases that newly fail",
+        "refusals": "new refusals",
+        "citations": "citations of nothing",
+        "misleading": "misleading passages",
+        "regression": "a loss that can't be ruled out",
+        "evidence": "a loss that can't be ruled out",
         "nothing_to_test": "nothing to test",
         "slice": "a slice that may have collapsed",
         "cases": "missing cases",
@@ -43,15 +51,18 @@ def status(gate: Gate | None) -> Status:
     if gate is None:
         return Status("Gate", "plain", "Not run", "To test an evaluation: relevance gate")
     outcome = gate.outcome
-    obstacles = (_OBSTACLES[outcome].get(one.kind, "another check") for one in gate.deciding)
-    because = wording.listed(list(dict.fromkeys(obstacles)))
-    reason = f"Because of {because}." if because else "Every condition holds."
+    reason = "Every condition holds." if outcome == "pass" else f"Because of {obstacles(gate)}."
     if gate.was_run:
         return Status("Gate", _TONES[outcome], _ANSWERS[outcome], reason)
     if outcome == "inconclusive":
-        reason = f"It would be inconclusive, because of {because}."
-        return Status("Gate", "plain", "Not run", reason)
-    return Status("Gate", _TONES[outcome], f"Would {outcome}", f"{reason} The gate was not run.")
+        return Status("Gate", "plain", "Would be inconclusive", reason)
+    return Status("Gate", _TONES[outcome], f"Would {outcome}", reason)
+
+
+def obstacles(gate: Gate) -> str:
+    """Why it does not pass, such as "a regression and a collapsed slice"."""
+    named = (_OBSTACLES[gate.outcome].get(one.kind, "another check") for one in gate.deciding)
+    return wording.listed(list(dict.fromkeys(named)))
 
 
 def conditions(gate: Gate, version: JudgeVersion) -> list[Status]:
@@ -68,7 +79,7 @@ def _title(condition: Condition, version: JudgeVersion) -> str:
             return f"{Metrics.of(version)[subject].title}, regression"
         case "minimum" | "maximum":
             return f"{Metrics.of(version)[subject].title}, {kind}"
-        case "calibration" | "coverage" if subject:
+        case "calibration" | "coverage" | "failing" if subject:
             return f"{rubric_of(version[subject]).title}, {kind}"
         case "slice" if subject:
             return condition.name

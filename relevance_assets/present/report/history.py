@@ -12,8 +12,8 @@ from relevance_assets.present import changes, wording
 from relevance_assets.present.page import History, Measured, Trend, TrendPoint
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.stats.paired import Spread
+from relevance_assets.warehouse import evaluations, report_queries, results
 from relevance_assets.warehouse import means as stored_means
-from relevance_assets.warehouse import report_queries, results
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.means import Moments
 
@@ -21,7 +21,7 @@ LAST = 50  # evaluations; no more than there are letters to mark them with
 
 
 def history(db: Database, evaluation: Evaluation, fewest: int = 2) -> History | None:
-    """None until there are `fewest` evaluations that were no experiments."""
+    """None until there are `fewest` evaluations to show."""
     past = report_queries.evaluations_until(db, evaluation, LAST)
     if len(past) < fewest:
         return None
@@ -52,8 +52,10 @@ def history(db: Database, evaluation: Evaluation, fewest: int = 2) -> History | 
         hollow.append("may have been graded by a model that had already changed")
     if hollow:
         note += f" A hollow point {', or '.join(hollow)}."
-    if evaluation.experiment:
+    if evaluation.evaluation_id not in {one.evaluation_id for one in past}:
         note += " This evaluation is an experiment, so it is not among them."
+    elif evaluation.evaluation_id not in evaluations.history_ids(db):
+        note += " The last point is this gate's candidate, which joins them only if it is pinned."
     trends = [
         _trend(about[name], past, means[name], letters, doubted)
         for name in sorted(metrics, key=about.place)

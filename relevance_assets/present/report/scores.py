@@ -23,9 +23,10 @@ from relevance_assets.present.page import (
 from relevance_assets.present.summary import Summary
 from relevance_assets.rubrics import Rubric, rubrics_of
 from relevance_assets.stats.paired import conversations, mean_interval
+from relevance_assets.stats.tags import MOST
 
 MAX_TAGS, MAX_SLICES = 8, 20
-_MOVED = ["metric", "tag", "value", "change"]
+_MOVED = ["metric", "tag", "value", "change", "stands_out"]
 _RANKED = {"precision": "Precision", "hit_rate": "Hit rate", "reciprocal_rank": "Reciprocal rank"}
 
 
@@ -148,8 +149,8 @@ def tags(
         .agg(["nunique", "size"])
         .sort_values("nunique", kind="stable")
     )
-    # A tag with a value for each case is an id, and one that all cases share divides nothing.
-    is_shared = (sizes["nunique"] == 1) & (sizes["size"] == len(values))
+    # A tag with a value for each case is an id, and one that most cases share divides nothing.
+    is_shared = (sizes["nunique"] == 1) & (sizes["size"] > MOST * len(values))
     names = sizes.index[(sizes["nunique"] < sizes["size"]) & ~is_shared]
     found = [
         _tag(name, columns, tagged[tagged["key"] == name].merge(values), moved)
@@ -161,17 +162,19 @@ def tags(
 def _tag(name: str, columns: dict[str, Rubric], rows: pd.DataFrame, moved: pd.DataFrame) -> Tag:
     about = {one.name: one.all_metrics[one.mean_metric] for one in columns.values()}
     rubric_of = {one.mean_metric: one.name for one in columns.values()}
-    changes = {
-        (rubric_of[metric], value): change
-        for metric, tag, value, change in moved.reindex(columns=_MOVED).itertuples(index=False)
-        if tag == name and metric in rubric_of
-    }
+    changes, lost_most = {}, set()
+    for metric, tag, value, change, stands_out in moved.reindex(columns=_MOVED).itertuples(False):
+        if tag == name and (rubric := rubric_of.get(metric)):
+            changes[rubric, value] = change
+            if stands_out and change * about[rubric].sign < 0:
+                lost_most.add(value)
     gains = sorted(
         (change / (about[rubric].best - about[rubric].worst), value)
         for (rubric, value), change in changes.items()
     )
     # However few its cases, a value that fell furthest is never among those left out.
-    fell = list(dict.fromkeys(value for gain, value in gains if gain < 0))[: MAX_SLICES // 2]
+    fell = [*sorted(lost_most), *(value for gain, value in gains if gain < 0)]
+    fell = list(dict.fromkeys(fell))[: MAX_SLICES // 2]
     counts = rows["value"].value_counts()
     shown = list(dict.fromkeys([*fell, *counts.index]))[:MAX_SLICES]
     slices = [
@@ -185,6 +188,7 @@ def _tag(name: str, columns: dict[str, Rubric], rows: pd.DataFrame, moved: pd.Da
             changes={
                 rubric: changes[rubric, value] for rubric in about if (rubric, value) in changes
             },
+            stands_out=value in lost_most,
         )
         for value, own in rows[rows["value"].isin(shown)].groupby("value")
     ]

@@ -5,7 +5,7 @@ SELECT
     d.fault,  -- not_retrieved, not_used, made_up, misled or needless_refusal. <- scores.level
     d.caused_by,  -- Another fault of the case that explains this one, and is the one to fix.
     d.passage_id,  -- For misled, the passage that misled. For not_retrieved, a relevant passage that was lost.
-    d.found_by  -- For not_retrieved, the latest earlier evaluation that retrieved that passage.
+    d.found_by  -- For not_retrieved, the latest evaluation in the dataset's history that retrieved that passage.
 FROM internal.evaluations e
 JOIN internal.diagnoses d USING (evaluation_id)
 WHERE e.stage = 'complete' AND d.fault IS NOT NULL

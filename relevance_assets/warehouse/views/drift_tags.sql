@@ -6,7 +6,8 @@ SELECT
     d.value,  -- The tag's value.
     d.cases,  -- Cases that carry it, among those compared.
     d.change,  -- Their mean change, under today's judge.
-    d.contribution  -- Their part of the metric's system effect. Null when the cases are unpaired.
+    d.contribution,  -- Their part of the metric's system effect. Null when the cases are unpaired.
+    d.stands_out  -- Whether they lost more than the other cases, beyond chance. Only then is the tag named.
 FROM internal.evaluations e
 JOIN internal.drift_tags d USING (evaluation_id)
 WHERE e.stage = 'complete'

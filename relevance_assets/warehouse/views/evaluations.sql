@@ -10,6 +10,8 @@ SELECT
     e.reason,  -- Why its run started.
     e.meta,  -- The pairs given with --meta.
     e.experiment,  -- True for a trial, a sample or another judge than the config's: it moves no baseline or alert.
+    NOT (e.experiment OR e.gated) OR e.evaluation_id IN (SELECT evaluation_id FROM internal.baselines)
+        AS in_history,  -- Whether it shows the system as it ran. An experiment or a gate's candidate does only once it is pinned.
     e.cases,  -- The number of cases.
     e.missing_cases,  -- Cases for which the system left out the answer, the passages or both.
     e.items,  -- Answers and passages to judge.

@@ -43,9 +43,10 @@ class State:
     """A dataset on the front page."""
 
     name: str
-    latest: Evaluation | None  # an experiment only if there is nothing else
+    latest: Evaluation | None  # the end of its history; with no history, the last one made
     history: History | None
     alerts: list[alerts.Alert]
+    candidate: Evaluation | None = None  # the last that a gate has tested since
     overview: Overview | None = None  # None while it is being worked out
 
 
@@ -273,13 +274,15 @@ def _datasets(project: Project, db: Database) -> list[str]:
 
 
 def _state(db: Database, name: str) -> State:
-    latest = evaluations.latest(db, name) or next(iter(report_queries.of_dataset(db, name)), None)
-    if latest is None:
+    every, released = report_queries.of_dataset(db, name), evaluations.history_ids(db)
+    if not every:
         return State(name, None, None, alerts.raised(db, name))
+    place = next((at for at, one in enumerate(every) if one.evaluation_id in released), 0)
+    latest, candidate = every[place], next((one for one in every[:place] if one.gated), None)
     # With their latest figures; but a run may also have failed since that evaluation.
     figures = {alert.key: alert for alert in standing_at(db, latest)}
     standing = [figures.get(alert.key, alert) for alert in alerts.raised(db, name)]
-    return State(name, latest, history.history(db, latest, fewest=1), standing)
+    return State(name, latest, history.history(db, latest, fewest=1), standing, candidate)
 
 
 def _evaluation(db: Database, evaluation_id: str) -> Evaluation:
