@@ -2,3 +2,32 @@
 ALTER TABLE internal.findings ADD COLUMN fixed_ids VARCHAR[] DEFAULT [];
 
 ALTER TABLE internal.drift_tags ADD COLUMN stands_out BOOLEAN DEFAULT false;
+
+-- A proof belongs to a judge, and outlives the evaluations that it graded.
+CREATE TABLE internal.planted_faults (
+    dataset VARCHAR NOT NULL,
+    rubric VARCHAR NOT NULL,
+    version_id VARCHAR NOT NULL,
+    epoch INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    damage VARCHAR NOT NULL,
+    gross BOOLEAN NOT NULL,
+    planted INTEGER NOT NULL,
+    caught INTEGER NOT NULL,
+    failed INTEGER NOT NULL,
+    missed_ids VARCHAR[] NOT NULL,
+    controls INTEGER NOT NULL,
+    controls_fell INTEGER NOT NULL,
+    p_value DOUBLE NOT NULL,
+    seen BOOLEAN NOT NULL,
+    planted_in VARCHAR NOT NULL,
+    planted_at TIMESTAMP NOT NULL
+);
+
+-- As trust/verdict.py decides it. The first release stored no `labels_needed`.
+CREATE OR REPLACE TABLE internal.calibration_reports AS
+SELECT *, coalesce(
+    NOT calibrated AND labelled_by = 'people' AND coalesce(labels_needed = 0, n >= 50)
+    AND ((SELECT count(*) FROM unnest(confusion) t(counts) WHERE list_sum(counts) > 0) > 1
+        OR agreement < 0.5), false) AS disagrees
+FROM internal.calibration_reports;
