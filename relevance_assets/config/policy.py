@@ -31,6 +31,9 @@ class GateConfig(Section):
     margins: dict[MetricName, Annotated[float, Field(gt=0)]] = {}
     """The loss that is tolerated, for each metric named. By default 0.2 for grades and counts,
     0.1 for `evidence_found` and `evidence_ranking`, and 0.05 for the rest."""
+    newly_failing: float = Field(0.05, ge=0, le=1)
+    """The share of the cases that may newly fail in any one way, less those that were fixed. It
+    grows in step with a rubric's margin."""
     min: dict[MetricName, float] = {}
     """The lowest mean that passes, for each metric named."""
     max: dict[MetricName, float] = {}

@@ -27,11 +27,14 @@ Kind = Literal[
     "canary",  # a model that it could not check
     "calibration",  # a rubric
     "drift",  # a headline metric that the system lowered
+    "depth",  # a metric of the passages that moved with their number or their cut
     "judge",  # a model that changed behind its name
 ]
 # These name the cases that newly fail and those that were fixed, whatever their outcome.
 NEW_FAULTS: tuple[Kind, ...] = ("failing", "refusals", "citations", "misleading")
-LOSSES: tuple[Kind, ...] = ("slice", "evidence", "cases", "outputs")  # which a mean can hide
+GAPS: tuple[Kind, ...] = ("cases", "outputs")
+# What a mean can hide, in the order in which they are told.
+LOSSES: tuple[Kind, ...] = ("slice", *NEW_FAULTS, "evidence", *GAPS)
 
 # What settled the outcome, where the kind and the figures leave that open.
 Why = Literal[
@@ -43,7 +46,9 @@ Why = Literal[
     "gaps_at_worst",  # the cases that can't be compared, counted at their worst
     "baseline_not_graded",  # today's judge failed on too much of the baseline
     "judge_shifted",  # a shift that the canary saw could be behind the change
-    "advised_top_k",  # the passages are the baseline's, shortened as the report advises
+    "failing",  # this and the next two, for a slice: how its cases newly fail, as under `Kind`
+    "refusals",
+    "citations",
     "range",  # the mean is known only between `low` and `high`
     "all_lost",  # no case has the rubric's outputs any more
     "unknown_entry",
@@ -87,11 +92,10 @@ class Finding:
     change_at_worst: float | None = None
     judge_shift: float | None = None
     cases_needed: int | None = None
-    margin_needed: float | None = None
 
     @property
     def is_loss(self) -> bool:
-        return self.kind in LOSSES and (self.kind, self.outcome) != ("evidence", "pass")
+        return self.kind in GAPS or (self.kind in LOSSES and self.outcome != "pass")
 
     @property
     def is_sure(self) -> bool:

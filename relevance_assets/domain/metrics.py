@@ -10,6 +10,7 @@ LATENCY = f"{SIGNAL}latency_seconds"  # of a system behind HTTP
 RANK_CUTOFFS = (1, 3, 5, 10)
 HITS = "hit_rate_at_10"  # what a retriever can lose while its mean grade rises
 KNOWN_RECALL = "known_recall"
+MISLEADING = "distractor_count"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Metric:
     pass_mark: float | None = None  # the value that a case needs if it must pass
     reads_ids: bool = False  # so it can change while every text stays the same
     pooled: bool = False  # measured against the baseline's passages, so not in `case_metrics`
+    by_depth: bool = False  # like a mean grade of passages, it is compared at equal depth
     depth: int | None = None  # the K of an nDCG
     # For a timing: a change in its mean under this much, or this share, is the machine's own.
     jitter: tuple[float, float] | None = None

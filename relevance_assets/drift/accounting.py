@@ -17,6 +17,7 @@ from relevance_assets.drift.comparison import Comparison, decided
 from relevance_assets.stats.paired import Values
 
 Mask = NDArray[np.bool_]
+MAY_LEAVE = 0.04  # of the baseline's cases, as a dataset is kept up
 
 
 def too_few(part: float, whole: float) -> bool:
@@ -28,6 +29,12 @@ def removed(comparison: Comparison) -> Mask:
     cases = comparison.cases
     edited = cases.index.isin(list(comparison.edited.values()))
     return np.asarray(~cases["in_current"] & ~edited)
+
+
+def may_leave(comparison: Comparison) -> Mask:
+    """The removed cases, if they are few enough to do without. Otherwise none."""
+    gone, share = removed(comparison), 1 - MIN_COVERAGE if comparison.is_strict else MAY_LEAVE
+    return gone & bool(gone.sum() <= round(share * len(comparison.stored.cases), 9))
 
 
 def todays(comparison: Comparison, rows: pd.DataFrame) -> pd.DataFrame:
@@ -54,7 +61,7 @@ class Account:
     before: Values
     after: Values
     gaps: dict[Gap, int]  # how many cases can't be compared, by why not
-    unknown: int  # those of them that may have any value at all
+    unknown: int  # those of them that may have any value at all, but for those that may leave
 
     @property
     def cases(self) -> int:
@@ -67,7 +74,7 @@ class Account:
 
 def account(comparison: Comparison, name: str) -> Account:
     about, cases, gone = comparison.about(name), comparison.cases, removed(comparison)
-    first, old, new = comparison.rows(name)
+    first, old, new = comparison.rows(name, like_for_like=True)
     new, no_outputs = todays(comparison, new), todays(comparison, cases)["no_outputs"].to_numpy()
     stored, before, after = (decided(rows, about).to_numpy(copy=True) for rows in (first, old, new))
     expected = ~np.isnan(stored) | ~np.isnan(before)
@@ -102,4 +109,4 @@ def account(comparison: Comparison, name: str) -> Account:
         after[edited] = before[edited]
     after[np.isnan(before)] = np.nan
     counts = {why: int(found.sum()) for why, found in gaps.items() if found.any()}
-    return Account(before, after, counts, int((lacking | unread).sum()))
+    return Account(before, after, counts, int(((lacking | unread) & ~may_leave(comparison)).sum()))

@@ -1,21 +1,45 @@
 """The cases whose grades are worth another look, since the judge's noise may decide the gate."""
 
-from relevance_assets.domain.cases import RubricName
-from relevance_assets.drift.comparison import Comparison
-from relevance_assets.drift.regressions import regression
-from relevance_assets.stats.regression import gate_alpha
+from collections import defaultdict
 
-CLEAR = 0.001  # a loss with a smaller p is no close call
+from relevance_assets.domain.cases import RubricName
+from relevance_assets.domain.findings import Finding
+from relevance_assets.drift.comparison import Comparison
+from relevance_assets.drift.regressions import could_pass
+from relevance_assets.drift.release import of_the_release
+
+CLEAR = 0.001  # a loss with so small a p is no close call, and neither is one of twice the margin
 
 
 def close_calls(comparison: Comparison) -> dict[RubricName, list[str]]:
-    """By rubric, the keys of the cases that have other outputs and other grades."""
-    found = {}
-    for name in comparison.tested:
-        tested = regression(comparison, name, gate_alpha(len(comparison.tested)))
-        rubric = comparison.about(name).rubric
-        if rubric and tested.outcome != "pass" and (tested.p_value or 0) > CLEAR:
-            values = comparison.readings(name).dropna()
-            if keys := list(values.index[values["rescored"] != values["current"]]):
-                found[rubric] = keys
-    return found
+    """By rubric, the keys of the cases that have other outputs and other grades.
+
+    There are none where something else has settled that the gate fails.
+    """
+    open_findings = [one for one in of_the_release(comparison) if one.outcome != "pass"]
+    if any(map(_is_clear, open_findings)):
+        return {}
+    cases, found = comparison.cases, defaultdict[RubricName, list[str]](list)
+    for one in open_findings:
+        rubric = comparison.about(one.metric).rubric if one.metric else None
+        if rubric and one.metric and _may_be_noise(comparison, one):
+            before, after = comparison.compared(one.metric)
+            differs = (after - before).abs().gt(1e-9) | cases["case_id"].isin(one.case_ids)
+            found[rubric] += list(cases.index[differs & ~cases["same"] & cases["in_baseline"]])
+    return {rubric: list(dict.fromkeys(keys)) for rubric, keys in found.items() if keys}
+
+
+def _is_clear(found: Finding) -> bool:
+    if found.outcome != "fail":
+        return False
+    is_large = found.kind == "regression" and abs(found.change or 0) > 2 * (found.margin or 0)
+    return is_large or (found.p_value or 0) <= CLEAR
+
+
+def _may_be_noise(comparison: Comparison, found: Finding) -> bool:
+    """No grade can make up for missing cases, or for too small a dataset."""
+    if found.p_value is None or found.paired is False:
+        return False
+    if found.why not in ("measured", "too_few_cases", "gaps_at_worst", "failing"):
+        return False
+    return found.outcome == "fail" or could_pass(comparison, found.metric or "")

@@ -1,6 +1,6 @@
 """Two evaluations side by side: what changed between them, and which change moved the scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,7 @@ from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 from relevance_assets.drift.evidence import Retrievals
 from relevance_assets.drift.graded import Graded
+from relevance_assets.drift.pairs import Pair, changed_cases
 from relevance_assets.drift.settings import Settings
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.rubrics.metrics import Metrics
@@ -60,7 +61,10 @@ class Comparison:
     current: Graded  # today's outputs under today's judge
     edited: Mapping[str, str]  # for a case with a new gold answer, its key in the baseline
     shifts: Mapping[str, float]  # by rubric, what the canary saw without starting an epoch
-    _readings: dict[str, pd.DataFrame] = field(default_factory=dict, init=False, repr=False)
+    changed: Sequence[Pair] = ()  # the cases with other outputs than the baseline's
+    _readings: dict[tuple[str, bool], pd.DataFrame] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     @classmethod
     def of(
@@ -70,6 +74,7 @@ class Comparison:
         evaluation: Evaluation,
         readings: tuple[Graded, Graded, Graded],
         shifts: Mapping[str, float],
+        changed: Sequence[Pair] = (),
     ) -> "Comparison":
         """A case that only got a new id takes the key that it had in the baseline."""
         stored, rescored, current = readings
@@ -81,9 +86,8 @@ class Comparison:
             keys = current.cases["case_key"]
             cases = current.cases.assign(case_key=keys.map(renamed).fillna(keys))
             current = replace(current, cases=cases)
-        return cls(
-            settings, baseline, evaluation, stored, rescored, current, edited.to_dict(), shifts
-        )
+        graded = stored, rescored, current
+        return cls(settings, baseline, evaluation, *graded, edited.to_dict(), shifts, changed)
 
     @classmethod
     def load(
@@ -113,7 +117,8 @@ class Comparison:
                 rescored if is_same else stored.under(rescored, new_rubrics(baseline, evaluation))
             )
         shifts = comparisons.canary_shifts(db, baseline, evaluation, CANARY_ALPHA)
-        return cls.of(settings, baseline, evaluation, (stored, rescored, current), shifts)
+        changed = changed_cases(db, earlier, evaluation.snapshot_id)
+        return cls.of(settings, baseline, evaluation, (stored, rescored, current), shifts, changed)
 
     @property
     def gate(self) -> GateConfig:
@@ -123,6 +128,11 @@ class Comparison:
     def is_repeat(self) -> bool:
         """Whether today's scores are the baseline's own."""
         return self.stored is self.current
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether a pass takes a loss of the margin to be ruled out."""
+        return self.current.high_risk
 
     def about(self, name: str) -> Metric:
         return self._known[name]
@@ -204,7 +214,7 @@ class Comparison:
     @cached_property
     def retrievals(self) -> Retrievals:
         """The baseline's passages and today's, under today's judge."""
-        return Retrievals(self.cases.index, [self.rescored, self.current])
+        return Retrievals(self.cases.index, [self.rescored, self.current], self.changed)
 
     def has(self, name: str) -> bool:
         """Whether both have a value for a metric, which may be a pooled one."""
@@ -212,11 +222,17 @@ class Comparison:
             return all(rows["value"].count() for rows in self.retrievals.measure(name))
         return name in self.metrics
 
-    def rows(self, name: str) -> list[pd.DataFrame]:
-        """A metric's value, scored and total in the three readings, in the order of `cases`."""
+    def rows(self, name: str, *, like_for_like: bool = False) -> list[pd.DataFrame]:
+        """A metric's value, scored and total in the three readings, in the order of `cases`.
+
+        `like_for_like` is how the gate compares passages: see `Retrievals.measure`.
+        """
         if self.about(name).pooled:
-            before, after = self.retrievals.measure(name)
+            before, after = self.retrievals.measure(name, like_for_like=like_for_like)
             return [before, before, after]
+        if like_for_like and self.retrievals.rubric_of(name):
+            both = self.retrievals.measure(name, like_for_like=True)
+            return [self.stored.rows(name, self.cases.index), *both]
         sides = self.stored, self.rescored, self.current
         return [each.rows(name, self.cases.index) for each in sides]
 
@@ -249,14 +265,20 @@ class Comparison:
         rubric = self.about(name).rubric
         return rubric is not None and not self.evaluation.same_judge(self.baseline, rubric)
 
-    def readings(self, name: str) -> pd.DataFrame:
+    def readings(self, name: str, *, like_for_like: bool = False) -> pd.DataFrame:
         """One metric's values in all three readings, in the order of `cases`."""
-        if name not in self._readings:
-            self._readings[name] = self._read(name)
-        return self._readings[name]
+        if (name, like_for_like) not in self._readings:
+            rows = self.rows(name, like_for_like=like_for_like)
+            self._readings[name, like_for_like] = self._read(name, rows)
+        return self._readings[name, like_for_like]
 
-    def _read(self, name: str) -> pd.DataFrame:
-        about, rows, same = self.about(name), self.rows(name), self.cases["same"].to_numpy()
+    def compared(self, name: str) -> tuple[pd.Series, pd.Series]:
+        """What the gate tests: both sides' values under today's judge, like for like."""
+        values = self.readings(name, like_for_like=True)
+        return values["rescored"], values["current"]
+
+    def _read(self, name: str, rows: list[pd.DataFrame]) -> pd.DataFrame:
+        about, same = self.about(name), self.cases["same"].to_numpy()
         stored, rescored, current = (decided(each, about).to_numpy() for each in rows)
         if about.rubric and not about.reads_ids:
             # The same text can't be the system's doing, even if it was judged twice.

@@ -7,52 +7,53 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from relevance_assets.domain.changes import MetricChange
-from relevance_assets.domain.findings import Finding, Why
+from relevance_assets.domain.findings import GAPS, NEW_FAULTS, Finding, Kind, Why
 from relevance_assets.drift import limits
 from relevance_assets.drift.comparison import Comparison
 from relevance_assets.drift.facts import Facts
 from relevance_assets.drift.judge_trust import of_the_judge
-from relevance_assets.drift.losses import losses
-from relevance_assets.drift.regressions import regression
+from relevance_assets.drift.release import of_the_release
 from relevance_assets.drift.setup import of_the_setup
-from relevance_assets.stats.regression import gate_alpha
+
+# What names a cause comes first.
+_ORDER: tuple[Kind, ...] = (
+    *("slice", "sample", *GAPS, "must_pass", "minimum", "maximum"),
+    *("regression", *NEW_FAULTS, "evidence", "depth"),
+)
 
 
 def decide(facts: Facts) -> list[Finding]:
-    """In the order to show them: what names a cause comes first."""
+    """In the order to show them."""
     gate, current, comparison = facts.settings.gate, facts.current, facts.with_earlier
-    lost = losses(comparison) if comparison else []
+    found = of_the_release(comparison) if comparison else []
     if comparison and not comparison.tested and not gate.require_baseline:
         # Thresholds alone decide, as for samples of traffic.
-        comparison, lost = None, [replace(one, gates=False) for one in lost]
+        comparison, found = None, [replace(one, gates=False) for one in found]
     demands = [
         *limits.must_pass(current, comparison, gate.must_pass),
         *(limits.threshold(current, comparison, *limit) for limit in gate.thresholds()),
     ]
-    found = _against_baseline(comparison, lost, demands) if comparison else [*lost, *demands]
+    if comparison:
+        gaps = _missing(comparison, [one for one in found if one.kind in GAPS])
+        found = [*gaps, *(one for one in found if one.kind not in GAPS)]
+    drifted = list(_drifted(facts.with_earlier, found))
+    # One alert is enough for a rubric whose mean fell, or whose evidence was lost.
+    told = {current.about[one.subject].rubric for one in (*drifted, *found) if _alerts_metric(one)}
+    found = [
+        replace(one, alert=False) if one.kind == "failing" and one.subject in told else one
+        for one in found
+    ]
     return [
-        *found,
+        *sorted([*found, *demands], key=lambda one: _ORDER.index(one.kind)),
         *of_the_setup(facts, demands, comparison.tested if comparison else ()),
         *of_the_judge(facts, comparison, demands),
-        *_for_alerts_alone(facts),
+        *drifted,
+        *_changed_judges(facts),
     ]
 
 
-def _against_baseline(
-    comparison: Comparison, lost: Sequence[Finding], demands: Sequence[Finding]
-) -> list[Finding]:
-    tested = comparison.tested
-    evidence = [one for one in lost if one.kind == "evidence"]
-    if comparison.guards and not evidence:
-        is_advised = comparison.retrievals.is_advised_cut
-        evidence = [Finding("evidence", "", "pass", "advised_top_k" if is_advised else "measured")]
-    return [
-        *(one for one in lost if one.kind == "slice"),
-        *_missing(comparison, [one for one in lost if one.kind in ("cases", "outputs")]),
-        *demands,
-        *(regression(comparison, name, gate_alpha(len(tested))) for name in tested),
-        *evidence,
-    ]
+def _alerts_metric(found: Finding) -> bool:
+    return found.alert and found.kind in ("drift", "evidence")
 
 
 def _missing(comparison: Comparison, missing: Sequence[Finding]) -> list[Finding]:
@@ -66,26 +67,32 @@ def _missing(comparison: Comparison, missing: Sequence[Finding]) -> list[Finding
     return [replace(one, gates=one.kind == "cases" or one.subject in in_use) for one in missing]
 
 
-def _for_alerts_alone(facts: Facts) -> Iterator[Finding]:
-    """The gate tests each metric in its own way, and under one judge."""
-    if comparison := facts.with_earlier:
-        for row in comparison.reports:
-            change = MetricChange.of(row, about := comparison.about(row["metric"]))
-            if about.headline and change.by_system and change.gain(about) < 0:
-                yield Finding(
-                    "drift",
-                    change.metric,
-                    "fail",
-                    gates=False,
-                    alert=True,
-                    metric=change.metric,
-                    before=change.baseline_mean,
-                    after=change.current_mean,
-                    change=change.system_effect,
-                    p_value=change.system_p_value,
-                    paired=change.paired,
-                    counted=change.shared_cases,
-                )
+def _drifted(comparison: Comparison | None, found: Sequence[Finding]) -> Iterator[Finding]:
+    """For alerts alone: the gate tests each metric in its own way."""
+    by_depth = {one.subject for one in found if one.kind == "depth"}
+    if comparison is None:
+        return
+    for row in comparison.reports:
+        change = MetricChange.of(row, about := comparison.about(row["metric"]))
+        has_fallen = change.by_system and change.gain(about) < 0
+        if about.headline and has_fallen and change.metric not in by_depth:
+            yield Finding(
+                "drift",
+                change.metric,
+                "fail",
+                gates=False,
+                alert=True,
+                metric=change.metric,
+                before=change.baseline_mean,
+                after=change.current_mean,
+                change=change.system_effect,
+                p_value=change.system_p_value,
+                paired=change.paired,
+                counted=change.shared_cases,
+            )
+
+
+def _changed_judges(facts: Facts) -> Iterator[Finding]:
     for model in facts.changed_models:
         is_lost = model in (facts.evaluation.lost_models or ())
         why: Why = "ledger_lost" if is_lost else "measured"

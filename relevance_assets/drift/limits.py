@@ -10,7 +10,7 @@ import pandas as pd
 from relevance_assets.domain.findings import Finding
 from relevance_assets.domain.marks import is_marked
 from relevance_assets.domain.metrics import Metric
-from relevance_assets.drift.accounting import abstained, removed, todays, too_few
+from relevance_assets.drift.accounting import abstained, may_leave, removed, todays, too_few
 from relevance_assets.drift.comparison import Comparison
 from relevance_assets.drift.evidence import Retrievals
 from relevance_assets.drift.graded import Graded
@@ -55,7 +55,8 @@ def threshold(
         return replace(ranged, outcome="fail")
     if not ambiguous and not holds(mean):
         return found
-    is_short = too_few(total - lacking + ambiguous, total) and not abstained(rows, about).any()
+    excused = ambiguous + (int(may_leave(comparison).sum()) if comparison else 0)
+    is_short = too_few(total - lacking + excused, total) and not abstained(rows, about).any()
     is_sure = holds(low) and holds(high) and not is_short
     return replace(ranged, outcome="pass" if is_sure else "inconclusive")
 

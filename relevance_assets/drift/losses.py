@@ -1,51 +1,84 @@
-"""What a release lost that its means can hide: slices, evidence, cases and outputs."""
+"""What a release lost that its means can hide: slices, cases that now fail, and evidence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from relevance_assets.domain.findings import Finding, Kind
+from relevance_assets.domain.metrics import MISLEADING
 from relevance_assets.domain.verdicts import MIN_COVERAGE
-from relevance_assets.drift import regressions
-from relevance_assets.drift.accounting import Mask, account, removed, todays, too_few
+from relevance_assets.drift import new_faults, regressions
+from relevance_assets.drift.accounting import Mask, account, may_leave, removed, todays, too_few
 from relevance_assets.drift.comparison import Comparison
+from relevance_assets.drift.new_faults import Fault
+from relevance_assets.stats.new_faults import gathered
 from relevance_assets.stats.regression import SLICE_ALPHA
-from relevance_assets.stats.slices import COLLAPSE, collapses
+from relevance_assets.stats.slices import COLLAPSE, FEWEST, collapses
 
 SLICE_DOUBT = 0.02  # a collapse at this level is not shown, but keeps the gate from passing
 
 
 def losses(comparison: Comparison) -> list[Finding]:
-    if comparison.is_repeat:
-        return []
-    found = [*_slices(comparison), *_evidence(comparison), *_missing(comparison)]
+    """Also where one was looked for and not found."""
+    faults = new_faults.faults(comparison)
+    found = [
+        *_slices(comparison, faults),
+        *_newly_failing(comparison, faults),
+        *_misleading(comparison),
+        *_evidence(comparison),
+        *_missing(comparison),
+    ]
     if comparison.evaluation.coverage < MIN_COVERAGE:  # which has an alert of its own
         return [replace(one, alert=False) for one in found]
     return found
 
 
-def _slices(comparison: Comparison) -> list[Finding]:
-    """Each slice once, with the metric that shows its collapse best. The surest comes first."""
-    if not comparison.slices:
+def _is_sure(comparison: Comparison, p: float | None, tests: int = 1) -> bool:
+    """Enough for an alert. Slices, cases that now fail and evidence share one metric's level."""
+    return (p or 0) <= comparison.alpha / 3 / tests
+
+
+def _slices(comparison: Comparison, faults: Sequence[Fault]) -> list[Finding]:
+    """Each slice once, with what shows its collapse best. The surest comes first."""
+    if not comparison.slices or comparison.is_repeat:
         return []
-    guards = comparison.guards
-    if guards and comparison.retrievals.is_advised_cut:
-        guards = ()
-    names = [name for name in (*comparison.tested, *guards) if comparison.has(name)]
+    names = [name for name in (*comparison.tested, *comparison.guards) if comparison.has(name)]
     found = [each for name in names for each in _collapsed(comparison, name, len(names))]
+    faults = [one for one in faults if (one.changes > 0).sum() >= FEWEST]
+    found += [each for fault in faults for each in _gathered(comparison, fault, len(faults))]
     first: dict[str, Finding] = {}
     for one in sorted(found, key=lambda one: (one.outcome != "fail", one.p_value)):
         first.setdefault(one.subject, one)
     return list(first.values())
 
 
+def _gathered(comparison: Comparison, fault: Fault, tests: int) -> Iterator[Finding]:
+    ids = comparison.cases["case_id"].to_numpy()
+    for name, p in gathered(fault.changes, comparison.slices, comparison.groups):
+        places = comparison.slices[name]
+        changes, level = fault.changes[places], p * tests
+        if level <= SLICE_DOUBT and np.nanmean(changes) > new_faults.allowed(comparison, fault):
+            yield Finding(
+                "slice",
+                name,
+                "fail" if level <= SLICE_ALPHA else "inconclusive",
+                fault.kind,
+                alert=_is_sure(comparison, level, 2),
+                case_ids=tuple(ids[places[changes > 0]]),
+                metric=fault.metric,
+                p_value=level,
+                counted=int((changes > 0).sum()),
+                out_of=len(places),
+            )
+
+
 def _collapsed(comparison: Comparison, name: str, tests: int) -> Iterator[Finding]:
-    about, values = comparison.about(name), comparison.readings(name)
+    about, (old, new) = comparison.about(name), comparison.compared(name)
     books = account(comparison, name)
     harsher = -min(comparison.judges_part(name).min(), 0)
     margin = max(comparison.margin(name), COLLAPSE * about.margin) + harsher
-    views = [(values["rescored"].to_numpy(), values["current"].to_numpy(), True)]
+    views = [(old.to_numpy(), new.to_numpy(), True)]
     # With more gaps than this, the gate does not pass in any case.
     if books.gaps and not books.is_short:
         views.append((books.before, books.after, False))
@@ -60,7 +93,7 @@ def _collapsed(comparison: Comparison, name: str, tests: int) -> Iterator[Findin
                     one.name,
                     "fail" if measured and p <= SLICE_ALPHA else "inconclusive",
                     "measured" if measured else "gaps_at_worst",
-                    alert=bool(measured and p <= comparison.alpha / 2),
+                    alert=bool(measured and _is_sure(comparison, p, 2)),
                     case_ids=tuple(ids[one.places]),
                     metric=name,
                     before=one.before,
@@ -72,26 +105,42 @@ def _collapsed(comparison: Comparison, name: str, tests: int) -> Iterator[Findin
                 )
 
 
-def _evidence(comparison: Comparison) -> Iterator[Finding]:
-    for name in comparison.guards:
-        if found := regressions.guard(comparison, name):
-            values = comparison.readings(name)
-            gains = comparison.about(name).sign * (values["current"] - values["rescored"])
-            cases = comparison.cases["case_id"][gains[gains < 0].sort_values(kind="stable").index]
-            level = comparison.alpha / 2 / len(comparison.guards)
-            alert = found.outcome == "fail" and (found.p_value or 0) <= level
-            yield replace(found, alert=bool(alert), case_ids=tuple(cases))
+def _newly_failing(comparison: Comparison, faults: Sequence[Fault]) -> Iterator[Finding]:
+    for fault in faults:
+        found = new_faults.tested(comparison, fault)
+        is_sure = _is_sure(comparison, found.p_value, len(faults))
+        yield replace(found, alert=found.outcome == "fail" and is_sure)
+
+
+def _misleading(comparison: Comparison) -> Iterator[Finding]:
+    """Its alert is that of its metric's drift."""
+    gated = {comparison.about(name).rubric for name in comparison.tested}
+    is_watched = comparison.about(MISLEADING).rubric in gated and comparison.has(MISLEADING)
+    if is_watched and MISLEADING not in comparison.tested:
+        yield regressions.guard(comparison, "misleading", MISLEADING)
+
+
+def _evidence(comparison: Comparison) -> list[Finding]:
+    guards = comparison.guards
+    found = [
+        replace(one, alert=one.outcome == "fail" and _is_sure(comparison, one.p_value, len(guards)))
+        for name in guards
+        if not comparison.is_repeat
+        and (one := regressions.guard(comparison, "evidence", name)).outcome != "pass"
+    ]
+    return found or ([Finding("evidence", "", "pass")] if guards else [])
 
 
 def _missing(comparison: Comparison) -> Iterator[Finding]:
-    """Up to 2% may go missing, if each metric holds with those cases at their worst."""
+    """A few may go missing, if each metric holds with those cases at their worst."""
     ids, gone = comparison.cases["case_id"].to_numpy(), removed(comparison)
 
     def finding(kind: Kind, subject: str, lost: Mask, total: int) -> Finding:
+        is_short = too_few(total - (lost & ~may_leave(comparison)).sum(), total)
         return Finding(
             kind,
             subject,
-            "inconclusive" if too_few(total - lost.sum(), total) else "pass",
+            "inconclusive" if is_short else "pass",
             case_ids=tuple(ids[lost]),
             counted=int(lost.sum()),
             out_of=total,

@@ -7,18 +7,17 @@ from functools import partial
 
 import pandas as pd
 
-from relevance_assets.domain.findings import Finding, Kind
-from relevance_assets.drift.accounting import account, too_few
+from relevance_assets.domain.findings import NEW_FAULTS, Finding, Kind
+from relevance_assets.drift.accounting import account, may_leave, too_few
 from relevance_assets.drift.comparison import Comparison
 from relevance_assets.stats.regression import GUARD_ALPHA, Regression, check
 
 
 def regression(comparison: Comparison, name: str, alpha: float) -> Finding:
-    """Passes only if a loss of the margin is ruled out, over all of the baseline's cases."""
+    """Passes only once it has accounted for all of the baseline's cases."""
     if not comparison.has(name):
         return Finding("regression", name, "inconclusive", "not_measured", metric=name)
-    values, test = comparison.readings(name), _test(comparison, name, alpha)
-    before, after = values["rescored"], values["current"]
+    (before, after), test = comparison.compared(name), _test(comparison, name, alpha)
     identical = comparison.identical and not (after - before).abs().gt(0).any()
     tested = test(before, after, identical=identical)
     found = _finding("regression", comparison, name, tested)
@@ -33,14 +32,16 @@ def regression(comparison: Comparison, name: str, alpha: float) -> Finding:
     if books.is_short:
         return unsure(why="too_many_gaps", gaps=books.gaps, out_of=books.cases)
     if found.outcome == "inconclusive":
-        needed = tested.cases_needed
-        return unsure(why="too_few_cases", cases_needed=needed, margin_needed=_decidable(tested))
+        return unsure(why="too_few_cases", cases_needed=tested.cases_needed)
 
     before, after = pd.Series(books.before, before.index), pd.Series(books.after, before.index)
     if books.gaps:
+        at_worst = float((after - before).mean())
+        found = replace(found, gaps=books.gaps, out_of=books.cases, change_at_worst=at_worst)
+        if not comparison.is_strict:  # a removed case shows no loss, so it adds no doubt
+            before, after = (side.mask(may_leave(comparison)) for side in (before, after))
         wary = test(before, after, identical=identical and not (after - before).abs().gt(0).any())
-        found = replace(found, gaps=books.gaps, out_of=books.cases, change_at_worst=wary.change)
-        if wary.outcome != "pass":
+        if wary.outcome != "pass" or is_past_margin(comparison, name, at_worst):
             return replace(found, outcome="inconclusive", why="gaps_at_worst")
     kinder = comparison.judges_part(name)
     without_the_judges_part = after - comparison.about(name).sign * kinder
@@ -49,35 +50,51 @@ def regression(comparison: Comparison, name: str, alpha: float) -> Finding:
     return replace(found, why="identical" if identical else "measured")
 
 
-def guard(comparison: Comparison, name: str) -> Finding | None:
-    """A loss of evidence, if one is seen. A guard asks for no proof that there is none."""
-    if comparison.retrievals.is_advised_cut:
-        return None
-    values = comparison.readings(name)
-    tested = _test(comparison, name, GUARD_ALPHA)(values["rescored"], values["current"])
-    found = _finding("evidence", comparison, name, tested)
+def guard(comparison: Comparison, kind: Kind, name: str) -> Finding:
+    """It passes unless a loss is seen: a guard asks for no proof that there is none."""
+    tested = _test(comparison, name, GUARD_ALPHA)(*comparison.compared(name))
+    found = _finding(kind, comparison, name, tested)
     if found.outcome == "fail":
         return _unless_the_judge_did_it(comparison, found, GUARD_ALPHA)
-    loss = -comparison.about(name).sign * (found.change or 0)
-    if found.paired and loss > comparison.margin(name) + 1e-9:
+    if found.paired and is_past_margin(comparison, name, found.change or 0):
         return replace(found, outcome="inconclusive", why="too_few_cases")
-    return None
+    return replace(found, outcome="pass")
+
+
+def could_pass(comparison: Comparison, name: str) -> bool:
+    """Whether there are enough cases to pass, if no value had changed."""
+    before, _ = comparison.compared(name)
+    return _test(comparison, name, GUARD_ALPHA)(before, before).outcome == "pass"
+
+
+def is_past_margin(comparison: Comparison, name: str, change: float) -> bool:
+    return -comparison.about(name).sign * change > comparison.margin(name) + 1e-9
 
 
 def _test(comparison: Comparison, name: str, alpha: float) -> Callable[..., Regression]:
-    about, margin = comparison.about(name), comparison.margin(name)
-    return partial(check, metric=about, margin=margin, alpha=alpha, groups=comparison.groups)
+    return partial(
+        check,
+        metric=comparison.about(name),
+        margin=comparison.margin(name),
+        alpha=alpha,
+        strict=comparison.is_strict,
+        groups=comparison.groups,
+    )
 
 
 def _finding(kind: Kind, comparison: Comparison, name: str, tested: Regression) -> Finding:
     """Both sides are as today's judge grades them, so this is the system's part of the change."""
-    values = comparison.readings(name)[["rescored", "current"]]
+    values = pd.concat(comparison.compared(name), axis=1)
+    gains = comparison.about(name).sign * (values["current"] - values["rescored"])
+    ids, ordered = comparison.cases["case_id"], gains.round(9).sort_values(kind="stable")
     means = (values.dropna() if tested.paired else values).mean()
     before, after = (None if math.isnan(mean) else mean for mean in means)
     return Finding(
         kind,
         name,
         tested.outcome,
+        case_ids=tuple(ids[ordered.index[ordered < 0]]),
+        fixed_ids=tuple(ids[ordered.index[ordered > 0]]) if kind in NEW_FAULTS else (),
         metric=name,
         before=before,
         after=after,
@@ -93,10 +110,10 @@ def _finding(kind: Kind, comparison: Comparison, name: str, tested: Regression) 
 def _unless_the_judge_did_it(comparison: Comparison, failed: Finding, alpha: float) -> Finding:
     """A shift that the canary saw may explain the loss."""
     name = failed.subject
-    values, harsher = comparison.readings(name), comparison.judges_part(name)
+    (before, after), harsher = comparison.compared(name), comparison.judges_part(name)
     if harsher.lt(0).any():
-        forgiven = values["current"] - comparison.about(name).sign * harsher
-        if _test(comparison, name, alpha)(values["rescored"], forgiven).outcome != "fail":
+        forgiven = after - comparison.about(name).sign * harsher
+        if _test(comparison, name, alpha)(before, forgiven).outcome != "fail":
             return _shifted(comparison, failed)
     return failed
 
@@ -104,12 +121,3 @@ def _unless_the_judge_did_it(comparison: Comparison, failed: Finding, alpha: flo
 def _shifted(comparison: Comparison, found: Finding) -> Finding:
     shift = comparison.shifts[comparison.about(found.subject).rubric or ""]
     return replace(found, outcome="inconclusive", why="judge_shifted", judge_shift=shift)
-
-
-def _decidable(tested: Regression) -> float | None:
-    """A margin that these cases can decide. Rounded up, so that it works on this evaluation."""
-    if tested.bound is None or tested.margin_needed is None:
-        return None
-    widest = max(abs(tested.bound), tested.margin_needed)
-    step = 10.0 ** (math.floor(math.log10(widest)) - 1)
-    return round((math.floor(widest / step) + 1) * step, 12)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from relevance_assets.domain.findings import Outcome
@@ -24,7 +25,7 @@ from relevance_assets.stats.paired import (
 )
 from relevance_assets.stats.readings import align, can_pair
 
-# A harmless release may fail 5% of the time. The gate's three kinds of test share that.
+# The levels at which a loss counts as shown.
 FALSE_FAILURES = 0.04  # the gated metrics together
 GUARD_ALPHA = 0.001  # each of the guards on evidence
 SLICE_ALPHA = 0.005  # all slices together
@@ -43,7 +44,6 @@ class Regression:
     n: int  # the pairs; unpaired, the cases of the smaller reading
     paired: bool
     cases_needed: int | None = None  # in all, not more; unpaired, in each reading
-    margin_needed: float | None = None  # what these cases would pass, if nothing had been lost
 
 
 def gate_alpha(number_of_metrics: int) -> float:
@@ -59,9 +59,10 @@ def check(
     margin: float,
     alpha: float,
     identical: bool = False,
+    strict: bool = False,
     groups: Groups = None,
 ) -> Regression:
-    """Pass if a loss of `margin` is ruled out; if not, fail if some loss is shown.
+    """Pass by `_passes`; if not, fail if some loss is shown.
 
     `rescored` is the baseline's outputs under today's judge. `identical` says that the current
     outputs are those very ones. With `groups`, both must list the same cases in the same order.
@@ -88,7 +89,7 @@ def check(
             change = sign * (mean(after) - mean(before)) + 0.0 if n else None
             if identical:
                 return Regression("pass", change, None, None, n, paired)
-            fewest = _cases_needed(0, 0, n, metric.collapse, margin, alpha)
+            fewest = _cases_needed(0, 0, n, metric.collapse, margin, alpha, strict)
             return Regression("inconclusive", change, None, None, n, paired, fewest)
         gain, noise = mean(after) - mean(before), variance(before, old) + variance(after, new)
         p, turns = unpaired_drop(before, after, old, new), len(after) / units(after, new)
@@ -99,21 +100,27 @@ def check(
     if identical:
         bound = gain  # nothing was sampled, so there is no doubt to allow for
     outcome: Outcome = "inconclusive"
-    if identical or bound > -margin:
+    if identical or _passes(gain, bound, margin, strict):
         outcome = "pass"
     elif p <= alpha:
         outcome = "fail"
-    needed = decidable = None
+    needed = None
     if outcome == "inconclusive":
         have = round(n / turns)  # in conversations, and so is the noise below
         needed = math.ceil(
-            turns * _cases_needed(gain, noise / turns, have, metric.collapse, margin, alpha)
+            turns * _cases_needed(gain, noise / turns, have, metric.collapse, margin, alpha, strict)
         )
-        decidable = float(-_likely_bound(0, noise / turns, np.array(have), metric.collapse))
     # Adding zero turns -0.0 into 0.0.
-    return Regression(
-        outcome, sign * gain + 0.0, sign * bound + 0.0, p, n, paired, needed, decidable
-    )
+    return Regression(outcome, sign * gain + 0.0, sign * bound + 0.0, p, n, paired, needed)
+
+
+def _passes(gain: ArrayLike, bound: ArrayLike, margin: float, strict: bool) -> NDArray[np.bool_]:
+    """A loss of the margin is ruled out. Or, unless strict: half is measured, and twice ruled out.
+
+    Fifty cases seldom rule out the margin itself, even where nothing got worse.
+    """
+    is_small = np.round(gain, 9) >= -margin / 2
+    return np.asarray(np.greater(bound, np.where(is_small & (not strict), -2 * margin, -margin)))
 
 
 def _with_collapse(values: Values, groups: Groups, collapse: float) -> tuple[Values, Groups]:
@@ -133,12 +140,12 @@ def _likely_bound(gain: float, noise: float, n: Values, collapse: float) -> Valu
 
 
 def _cases_needed(
-    gain: float, noise: float, have: int, collapse: float, margin: float, alpha: float
+    gain: float, noise: float, have: int, collapse: float, margin: float, alpha: float, strict: bool
 ) -> int:
     """The fewest cases that would probably pass or fail, if they had this mean and variance."""
     n = np.unique(np.ceil((have + 1) * 1.01 ** np.arange(2000)))
     luck = special.ndtri(POWER) * np.sqrt(noise / n)
-    passes = _likely_bound(gain, noise, n, collapse) > -margin
+    passes = _passes(gain - luck, _likely_bound(gain, noise, n, collapse), margin, strict)
     fails = gain + luck < special.ndtri(alpha) * math.sqrt(noise + gain**2) / np.sqrt(n)
     fails &= n >= -math.log2(alpha)  # fewer signs can't reach alpha, even if all are losses
     decided = n[passes | fails]

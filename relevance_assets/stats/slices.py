@@ -14,6 +14,7 @@ from relevance_assets.stats.paired import (
     among,
     differences,
     sign_flip,
+    unpaired_drop,
     variance,
 )
 
@@ -57,6 +58,9 @@ def collapses(
         # Where everything fell, naming the slices that chance put lowest would mislead.
         if own.mean() > min(-limit, 2 * (total - own.sum()) / others - limit / 2):
             continue
+        # Nor does a tag on most cases explain a loss, unless enough others show that they held.
+        if others < len(own) and not _rest_held(own, np.delete(gains, places)):
+            continue
         # Signs alone can't single out a few cases among many slices. Their size can: it is set
         # against outputs drawn anew from the baseline's, the most that a harmless release changes.
         noise = max(redrawn, (squares - (own**2).sum()) / others, (metric.collapse / 3) ** 2)
@@ -65,3 +69,8 @@ def collapses(
         p = min(1.0, 2 * len(moved) * min(by_size, sign_flip(own, "less", together)))
         worst_first = places[np.argsort(own, kind="stable")]
         yield Collapse(name, worst_first, before[places].mean(), after[places].mean(), p)
+
+
+def _rest_held(own: Values, others: Values) -> bool:
+    others = others[~np.isnan(others)]
+    return 4 * len(others) >= len(own) and unpaired_drop(others, own) <= 0.01

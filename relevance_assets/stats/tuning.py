@@ -13,6 +13,7 @@ import pandas as pd
 from relevance_assets.domain.cases import NOISE, RELEVANT
 
 KEEP = 0.95
+KEEP_HITS = 0.98  # of the cases that have a relevant passage, since the gate stops a greater loss
 MIN_RELEVANT = 20  # with fewer, 95% means all of them, and one passage decides
 _POINTS = 100
 _SORTED = 0.9  # the share of steps down the ranks that must go one way to show a score's direction
@@ -106,7 +107,10 @@ def _curve(passages: pd.DataFrame, values: np.ndarray, *, keeps_higher: bool) ->
         limits = np.quantile(limits, np.linspace(0, 1, _POINTS), method="nearest")
     recommended = None
     if len(relevant) >= MIN_RELEVANT:
-        exact = best = float(np.quantile(relevant, KEEP, method="inverted_cdf"))
+        exact = best = max(
+            float(np.quantile(costs, share, method="inverted_cdf"))
+            for costs, share in ((relevant, KEEP), (hits, KEEP_HITS))
+        )
         if exact < everything[-1]:
             best = _rounded_up(exact, below=everything[everything > exact][0])
         limits, recommended = np.union1d(limits[limits != exact], [best]), point(best)

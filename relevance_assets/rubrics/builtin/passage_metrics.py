@@ -19,7 +19,7 @@ METRICS = {
     "passage_score": _headline(
         "Passage relevance", margin=0.2, collapse=3, bounds=(1, 5), mean_grade=True, gated=True
     ),
-    "noise_ratio": _headline("Noise ratio", higher_is_better=False),
+    "noise_ratio": _headline("Noise ratio", higher_is_better=False, by_depth=True),
     "distractor_count": _headline(
         "Misleading passages per case",
         higher_is_better=False,

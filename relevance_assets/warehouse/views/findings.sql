@@ -3,7 +3,7 @@
 SELECT
     f.evaluation_id,  -- The evaluation.
     f.position,  -- The order in which they are shown, from 0.
-    f.kind,  -- slice, failing, refusals, citations, misleading, evidence, cases, outputs, sample, must_pass, minimum, maximum, regression, baseline, nothing_to_test, coverage, canary, calibration, drift or judge.
+    f.kind,  -- slice, failing, refusals, citations, misleading, evidence, cases, outputs, sample, must_pass, minimum, maximum, regression, baseline, nothing_to_test, coverage, canary, calibration, drift, depth or judge.
     f.subject,  -- The TAG=VALUE, metric, rubric, model or baseline concerned. Empty if there is none.
     CASE WHEN f.kind <> 'calibration' THEN f.outcome WHEN c.calibrated THEN 'pass' ELSE 'inconclusive' END
         AS outcome,  -- pass, fail or inconclusive. That of calibration follows calibration_reports, as labels arrive.
@@ -30,7 +30,6 @@ SELECT
     f.change_at_worst,  -- The change if those cases count at their worst.
     f.judge_shift,  -- The shift in grades that the canary saw.
     f.cases_needed,  -- How many cases in all would probably decide it.
-    f.margin_needed,  -- A margin that these cases can decide.
     e.settings  -- What decided it, as JSON: the dataset's [gate], the answer threshold, and the keys of [alerts].
 FROM internal.findings f
 JOIN internal.evaluations e USING (evaluation_id)
