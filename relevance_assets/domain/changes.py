@@ -41,6 +41,9 @@ class MetricChange:
     baseline_grades: list[int] | None
     current_grades: list[int] | None
     judge_in_doubt: bool = False  # known only later, so never stored: see `judge_doubts`
+    # These two come from the evaluation's findings.
+    stops_gate: bool = False  # the gate's own test has shown a loss in it
+    like_for_like: float | None = None  # the system's part, if most of it came from passages' depth
 
     @classmethod
     def of(cls, row: Mapping[str, Any], about: Metric) -> "MetricChange":
@@ -62,7 +65,8 @@ class MetricChange:
     @property
     def parts(self) -> dict[Part, float]:
         """The effects that are large enough to print, or are named as a cause; system first."""
-        named = {"both": ("system", "judge")}.get(self.cause, (self.cause,))
+        named: tuple[str, ...] = {"both": ("system", "judge")}.get(self.cause, (self.cause,))
+        named += ("system",) if self.stops_gate else ()
         effects = {part: self.effect(part) or 0.0 for part in get_args(Part)}
         return {
             part: value
@@ -76,13 +80,19 @@ class MetricChange:
 
     @property
     def by_system(self) -> bool:
-        """Whether the system moved the metric, surely enough for an alert."""
-        return self.cause in ("system", "both") and not self.judge_in_doubt
+        """Whether the system moved the metric, surely enough for an alert or for the gate."""
+        is_shown = self.cause in ("system", "both") or self.stops_gate
+        return is_shown and not self.judge_in_doubt and self.like_for_like is None
+
+    @property
+    def is_explained(self) -> bool:
+        """Whether more is known of the system's part than how likely it is by chance."""
+        return self.by_system or self.judge_in_doubt or self.like_for_like is not None
 
     @property
     def is_likely(self) -> bool:
         """Whether the system probably moved the metric, though not surely enough for an alert."""
-        if self.by_system or self.judge_in_doubt or self.system_p_value is None:
+        if self.is_explained or self.system_p_value is None:
             return False
         return self.system_p_value <= LIKELY and "system" in self.parts
 

@@ -230,7 +230,7 @@ class Comparison:
         if self.about(name).pooled:
             before, after = self.retrievals.measure(name, like_for_like=like_for_like)
             return [before, before, after]
-        if like_for_like and self.retrievals.rubric_of(name):
+        if like_for_like and not self.is_repeat and self.retrievals.rubric_of(name):
             both = self.retrievals.measure(name, like_for_like=True)
             return [self.stored.rows(name, self.cases.index), *both]
         sides = self.stored, self.rescored, self.current

@@ -69,12 +69,8 @@ class Retrievals:
                 is_distractor=own["grade"].where(own["assessed"]),  # only read for being known
                 duplicate_of=None,
             )
-            value, scored, total, _ = rubric.case_values(Grades(cases, scores, None, 0, False))[
-                name
-            ]
-            found.append(
-                pd.DataFrame({"value": value, "scored": scored, "total": total}, self.keys)
-            )
+            measured = rubric.case_values(Grades(cases, scores, None, 0, False))[name]
+            found.append(pd.DataFrame(measured._asdict(), self.keys).drop(columns="present"))
         return found
 
     def _pooled(self, name: str, like_for_like: bool) -> list[pd.DataFrame]:

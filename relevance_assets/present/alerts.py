@@ -13,7 +13,10 @@ from relevance_assets.warehouse.alerts import Alert
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.results import Mean
 
-_ORDER = ("slice", "evidence", "outputs", "drift", "canary", "judge", "threshold", "coverage")
+_ORDER = (
+    *("slice", "evidence", "outputs", "drift", "failing", "refusals", "citations"),
+    *("canary", "judge", "threshold", "coverage"),
+)
 
 
 def raised_by(findings: Iterable[Finding], context: Context) -> list[Alert]:

@@ -6,7 +6,7 @@ from relevance_assets.domain.changes import MetricChange
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.drift.comparison import Comparison, compared_snapshot
-from relevance_assets.drift.losses import losses
+from relevance_assets.drift.release import of_the_release
 from relevance_assets.drift.moved import moved_cases, moved_tags
 from relevance_assets.drift.settings import Settings
 from relevance_assets.present import changes
@@ -36,6 +36,6 @@ def compare_stored(project: Project, before: Evaluation, after: Evaluation) -> D
         found = Comparison.load(db, settings, before, after)
     after = replace(after, cause=found.cause, changes=changes.since_baseline(found))
     reports = [MetricChange.of(row, found.about(row["metric"])) for row in found.reports]
-    cases, tags, lost = moved_cases(found), moved_tags(found), losses(found)
+    cases, tags, lost = moved_cases(found), moved_tags(found), of_the_release(found)
     with project.warehouse.open() as db:
         return Drift.of(db, settings, before, after, reports, cases, tags, lost)

@@ -1,5 +1,7 @@
 """A finding in words. Whatever shows one, from the gate to an alert, takes them from here."""
 
+from collections.abc import Sequence
+from relevance_assets.present import new_faults
 import math
 from typing import assert_never
 
@@ -26,13 +28,9 @@ def statement(found: Finding, context: Context) -> Statement:
         case "slice":
             return Statement(f"{subject} {got_worse(found)}.", _collapse(found, context))
         case "failing" | "refusals" | "citations" | "misleading":
-            return Statement(f"{count(len(found.case_ids), 'case')} newly fail.")
+            return new_faults.statement(found, context)
         case "evidence" if not found.is_loss:
-            return Statement(
-                "The passages are the baseline's top ones, and keep 95% of the relevant."
-                if found.why == "advised_top_k"
-                else "No loss was seen in the relevant passages found, or in their ranking."
-            )
+            return Statement("No loss was seen in the relevant passages found, or in their ranking.")
         case "evidence" | "regression":
             return _regression(found, context.title(found))
         case "cases":
@@ -79,6 +77,8 @@ def statement(found: Finding, context: Context) -> Statement:
             return judge_trust.statement(found, context)
         case "drift":
             return wording.explained(context.changes[subject])
+        case "depth":
+            return Statement(wording.like_for_like(found.change or 0))
         case "judge":
             return _changed_judge(found)
         case _:
@@ -100,6 +100,9 @@ def against_limit(found: Finding, title: str) -> str:
 
 
 def _collapse(found: Finding, context: Context) -> str:
+    if found.before is None:
+        cases = f"{found.counted:,} of its {count(found.out_of, 'case')}"
+        return f"{cases} {new_faults.did(found, context)}: {some(found.case_ids)}."
     proviso = ""
     if found.why == "gaps_at_worst":
         proviso = ", with those that can't be compared at their worst"
@@ -149,8 +152,36 @@ def _regression(found: Finding, title: str) -> Statement:
     holds = f"It holds even if these count at their worst: {_gaps(found)}." if found.gaps else ""
     if found.why == "identical":
         return Statement(f"{title}: the outputs are the baseline's.", holds)
-    ruled_out = f"That rules out a loss of the {found.margin:g} allowed."
-    return Statement(_moved(found, title), f"{ruled_out} {holds}".rstrip())
+    doubt = f"That rules out a loss of the {found.margin:g} allowed."
+    if _leaves_doubt(found):
+        doubt = f"These cases can't rule out a loss of up to {_largest_loss(found):.2f}."
+    return Statement(_moved(found, title), f"{doubt} {holds}".rstrip())
+
+
+def assurance(findings: Sequence[Finding], context: Context) -> str:
+    """For a gate that passes: how large a loss its cases can't rule out."""
+    tested = [one for one in findings if one.kind == "regression" and one.gates]
+    if any(one.outcome != "pass" for one in tested) or all(o.why == "identical" for o in tested):
+        return ""
+    losses = [
+        f"{_largest_loss(one):.2f} in {wording.mid_sentence(context.title(one))}"
+        for one in tested
+        if _leaves_doubt(one)
+    ]
+    if not losses:
+        return "These cases rule out any loss past the margins."
+    return f"These cases can't rule out a loss of up to {wording.listed(losses)}."
+
+
+def _leaves_doubt(passed: Finding) -> bool:
+    bound, change = passed.bound or 0, passed.change or 0
+    is_loss = bound * (bound - change) > 0  # the bound lies on the side of a loss
+    return is_loss and abs(bound) >= (passed.margin or 0)
+
+
+def _largest_loss(found: Finding) -> float:
+    """Rounded up, so that a bound just past the margin never reads as the margin itself."""
+    return math.floor(round(abs(found.bound or 0) * 100, 6)) / 100 + 0.01
 
 
 def _moved(found: Finding, title: str) -> str:
@@ -162,28 +193,27 @@ def _moved(found: Finding, title: str) -> str:
 
 def _why_it_fails(found: Finding) -> str:
     chance = "p < 0.001" if (found.p_value or 0) < 0.001 else f"p = {found.p_value:.2g}"
-    if abs(found.change or 0) > (found.margin or 0):
+    if round(abs(found.change or 0), 2) > (found.margin or 0):
         return f"Only {found.margin:g} is allowed ({chance})."
     return f"That is more than chance ({chance}), and {_at_worst(found)}."
 
 
 def _at_worst(found: Finding) -> str:
-    # Rounded up, so that a bound just past the margin never reads as the margin itself.
-    worst = math.floor(round(abs(found.bound or 0) * 100, 6)) / 100 + 0.01
-    return f"the true loss could be as large as {worst:.2f}, where {found.margin:g} is allowed"
+    return (
+        f"the true loss could be as large as {_largest_loss(found):.2f}, where {found.margin:g} "
+        "is allowed"
+    )
 
 
 def _what_would_tell(found: Finding) -> str:
     needed = float(f"{found.cases_needed or 0:.2g}")
-    add = f"Add cases: about {needed:,.0f} in all would tell."
-    if found.change is None or found.margin_needed is None:
-        return add
-    wider = f"{found.margin_needed:g}"
-    return (
-        f"It {wording.moved(found.change)} on {count(found.counted, 'case')}, but "
-        f"{_at_worst(found)}. {add} Or allow a loss of {wider}, with "
-        f'margins = {{ "{found.subject}" = {wider} }} under [gate].'
-    )
+    add = f"add cases: about {needed:,.0f} in all would tell."
+    if found.change is None or found.bound is None:
+        return add.capitalize()
+    seen = f"It {wording.moved(found.change)} on {count(found.counted, 'case')}"
+    if not found.case_ids:
+        return f"{seen}, but {_at_worst(found)}. {add.capitalize()}"
+    return f"{seen}, and {_at_worst(found)}. Read {some(found.case_ids)}, or {add}"
 
 
 def _gaps(found: Finding) -> str:

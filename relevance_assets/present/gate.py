@@ -9,7 +9,7 @@ from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.findings import Finding, Kind, Outcome, worst
 from relevance_assets.present import judge_trust
 from relevance_assets.present.context import Context
-from relevance_assets.present.findings import statement
+from relevance_assets.present.findings import assurance, statement
 from relevance_assets.present.wording import Statement, some
 from relevance_assets.trust.calibration import trust
 from relevance_assets.warehouse import evaluations
@@ -26,6 +26,8 @@ _NAMES: dict[Kind, str] = {
     "baseline": "baseline",
     "nothing_to_test": "conditions",
     "canary": "canary",
+    "refusals": "needless refusals",
+    "misleading": "misleading passages",
 }
 
 
@@ -33,10 +35,12 @@ _NAMES: dict[Kind, str] = {
 class Gate:
     conditions: Sequence[Condition]
     was_run: bool = False  # if not, this is what `relevance gate` would have said
+    assurance: str = ""  # how large a loss the cases can't rule out, if its regressions all pass
 
     @classmethod
     def of(cls, findings: Sequence[Finding], context: Context) -> "Gate":
-        return cls(list(_conditions([one for one in findings if one.gates], context)))
+        conditions = _conditions([one for one in findings if one.gates], context)
+        return cls(list(conditions), assurance=assurance(findings, context))
 
     @property
     def outcome(self) -> Outcome:
@@ -66,7 +70,7 @@ def gate_of(db: Database, evaluation: Evaluation, findings: Sequence[Finding]) -
     """As it was recorded, or else from the findings."""
     own = evaluation.evaluation_id
     if recorded := recorded_gates(db, [own]):
-        return Gate(recorded[own], was_run=True)
+        return Gate(recorded[own], True, assurance(findings, Context(evaluation)))
     baseline = evaluations.get(db, evaluation.baseline_id) if evaluation.baseline_id else None
     verdicts = {name: one.verdict for name, one in trust(db, evaluation).items()}
     return Gate.of(findings, Context(evaluation, baseline, calibration=verdicts))
@@ -99,7 +103,8 @@ def _kind_of_condition(found: Finding) -> Kind:
 
 def _name(found: Finding) -> str:
     kind = "regression" if found.kind == "evidence" and found.is_loss else found.kind
-    return _NAMES.get(found.kind) or f"{found.subject} {kind}".lstrip()
+    name = "failing cases" if kind == "failing" else kind
+    return _NAMES.get(found.kind) or f"{found.subject} {name}".lstrip()
 
 
 def _together(kind: Kind, group: Sequence[Finding], context: Context) -> Condition:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from relevance_assets.domain.changes import MetricChange, Part
-from relevance_assets.domain.findings import Outcome
+from relevance_assets.domain.findings import GAPS, Outcome
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 from relevance_assets.present import wording
 from relevance_assets.present.drift import Drift
@@ -32,12 +32,15 @@ LABELS = {
     "unchanged": "Unchanged",
     "no_change_found": "No change found",
     "worse": "Worse",
-    "allowed_loss": "A loss that the gate allows",
+    "demand": "A demand is not met",
+    "allowed_loss": "A change that the gate allows",
     "better_and_worse": "Better and worse",
     "better": "Better",
     "changed": "Changed",
     "system_or_questions": "System or questions",
 }
+_ALLOWED = "The gate allows that."
+_BY_DEPTH = f"The passages' means differ because of {wording.BY_DEPTH}."
 _MOVERS: dict[Literal["judge", "mix"], str] = {
     "judge": "A changed judge",
     "mix": "A different mix of cases",
@@ -51,6 +54,7 @@ class Headline:
     said: Statement
     more: str = ""  # of a loss: its figures, and what the means did
     loss: Loss | None = None  # if it is graver than what the means did
+    moves: str = ""  # what the system surely did to the means, with no verdict on it
 
     @property
     def label(self) -> str:
@@ -66,32 +70,43 @@ def headline(summary: Summary) -> Headline:
     if drift is None:
         kind = "baseline_set" if evaluation.baseline_id else "no_baseline"
         return Headline(kind, "plain", level(summary))
-    return of_drift(drift, summary.gate.outcome if summary.gate else None)
+    found, gate = of_drift(drift, summary.gate and summary.gate.outcome), summary.gate
+    if gate and gate.outcome == "fail" and found.tone != "bad":  # by a demand of its own
+        more = " ".join(filter(None, [str(found.said), found.more]))
+        return Headline("demand", "bad", Statement(gate.deciding[0].lead), more, found.loss)
+    return found
 
 
 def of_drift(drift: Drift, gate: Outcome | None = None) -> Headline:
-    """It never says "better" above a gate that fails, nor "worse" above one that passes."""
+    """It says "worse" exactly where a finding about the release fails the gate."""
     means = _of_means(drift, gate)
-    for loss in drift.losses:
+    for loss in sorted(drift.losses, key=lambda loss: not loss.found.is_sure):
         found = loss.found
         # A judge that changed unnoticed can fake a collapse or lost evidence, but not a gap.
-        is_gap = found.kind in ("cases", "outputs")
+        is_gap = found.kind in GAPS
         if found.outcome == "pass" or (drift.doubts and not is_gap):
             continue
         is_traffic = found.kind == "cases" and not all(row.paired for row in drift.reports)
-        comes_first = found.is_sure and found.kind != "evidence"
-        if is_traffic or not (comes_first or means.tone != "bad"):
-            continue
-        said = loss.as_headline
-        more = [said.rest, "" if means.kind == "no_change_found" else str(means.said)]
-        return Headline(
-            found.kind if found.is_sure or is_gap else "unsure",
-            "bad" if found.is_sure else "doubt",
-            Statement(said.lead),
-            " ".join(filter(None, more)),
-            loss,
-        )
-    return replace(means, tone="doubt") if drift.doubts and means.tone == "good" else means
+        comes_first = found.is_sure and found.kind in ("slice", *GAPS)
+        if not is_traffic and (comes_first or means.tone != "bad"):
+            return _of_loss(loss, means)
+    if drift.doubts or drift.outcome == "inconclusive":
+        return replace(means, tone="doubt") if means.tone == "good" else means
+    return means
+
+
+def _of_loss(loss: Loss, means: Headline) -> Headline:
+    found, said = loss.found, loss.as_headline
+    kind = found.kind if found.kind in LABELS else "worse"
+    # Any other verdict on the means would contradict the loss.
+    adds = means.kind in ("worse", "judge", "mix", "judge_or_system", "system_or_questions")
+    return Headline(
+        kind if found.is_sure or found.kind in GAPS else "unsure",
+        "bad" if found.is_sure else "doubt",
+        Statement(said.lead),
+        " ".join(filter(None, [said.rest, str(means.said) if adds else means.moves])),
+        loss,
+    )
 
 
 def _of_means(drift: Drift, gate: Outcome | None) -> Headline:
@@ -114,11 +129,18 @@ def _of_means(drift: Drift, gate: Outcome | None) -> Headline:
             text = f"{mover} {_moves(moved, part)}."
             lead = "Your system is unchanged." if unchanged else of_system
             return Headline(part, "doubt", Statement(lead, text) if lead else Statement(text))
+    if drift.outcome == "fail" and not drift.doubts and (failed := drift.failed_regression):
+        return Headline("worse", "bad", failed.as_headline)
+    if unsure and drift.outcome == "pass":
+        return Headline("allowed_loss", "plain", Statement(of_system, _ALLOWED))
     if unsure:
         return Headline("unsure", "doubt", Statement(of_system))
     if unchanged:
         said = Statement("Your system is unchanged.", "Its outputs are the same as the baseline's.")
         return Headline("unchanged", "good", said)
+    if any(row.like_for_like is not None for row in rows):
+        said = Statement("No score has moved by more than chance, like for like.", _BY_DEPTH)
+        return Headline("no_change_found", "good", said)
     beyond = " by more than chance could explain" if any(row.parts for row in drift.reports) else ""
     text = f"No score has moved since the baseline{beyond}."
     return Headline("no_change_found", "good", Statement(text))
@@ -139,13 +161,19 @@ def _of_system(drift: Drift, gate: Outcome | None) -> Headline:
     if unsure := _unsure(drift, also):
         moves += f", and {unsure}"
     tone: Tone = "doubt"
-    if not gains and gate == "pass":
+    # Where nothing is tested against the baseline, as with traffic, only an alert's test can tell.
+    is_worse = drift.outcome == "fail" if drift.outcome else not gains and gate != "pass"
+    if is_worse and losses:
+        kind, tone, how = "worse", "bad", "got worse"
+    elif is_worse and (failed := drift.failed_regression):
+        return Headline("worse", "bad", failed.as_headline, f"It {moves}.")
+    elif not gains and "pass" in (drift.outcome, gate):
         kind, how = "allowed_loss", "changed, within what the gate allows"
     elif not gains:
-        kind, tone, how = "worse", "bad", "got worse"
+        kind, how = "unsure", "may have got worse"
     elif losses:
         kind, how = "better_and_worse", "changed, for better and worse"
-    elif gate == "fail" or drift.losses or may_be_worse or drift.doubts:
+    elif gate == "fail" or drift.outcome not in (None, "pass") or may_be_worse or drift.doubts:
         kind, how = "changed", "changed"
     else:
         kind, tone, how = "better", "good", "got better"
@@ -154,7 +182,8 @@ def _of_system(drift: Drift, gate: Outcome | None) -> Headline:
         said = Statement(f"Your system or the new questions {moves}.", also_judge)
         return Headline("system_or_questions", "doubt" if tone == "good" else tone, said)
     rest = f"It {moves}. {also_judge}".rstrip()
-    return Headline(kind, tone, Statement(f"Your system {how}.", rest))
+    said = Statement(f"Your system {how}.", rest)
+    return Headline(kind, tone, said, moves=f"Your system {moves}. {also_judge}".rstrip())
 
 
 def _system(rows: Sequence[MetricChange]) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from relevance_assets.domain.findings import Finding
+from relevance_assets.domain.findings import GAPS, Finding
 from relevance_assets.present.context import Context
 from relevance_assets.present.findings import got_worse, statement
 from relevance_assets.present.wording import IN_FULL, Statement, count
@@ -26,11 +26,14 @@ class Loss:
             finds = "finds" if found.is_sure else "may find"
             lead = f"Your retriever {finds} less evidence than the baseline's, or ranks it lower."
             return Statement(lead, str(self.said))
-        return self.said
+        if found.kind in GAPS or (found.kind, found.why) == ("regression", "too_few_cases"):
+            return self.said
+        got = "got" if found.outcome == "fail" else "may have got"
+        return Statement(f"Your system {got} worse.", str(self.said))
 
     def without_texts(self) -> "Loss":
         """With no case's id and no tag."""
-        found, cases = replace(self.found, case_ids=()), count(len(self.found.case_ids), "case")
+        found, cases = replace(self.found, case_ids=(), fixed_ids=()), count(len(self.found.case_ids), "case")
         if found.kind == "slice":
             found = replace(found, subject="one value of a tag")
             return Loss(found, Statement(f"{found.subject} {got_worse(found)}.", IN_FULL))
@@ -38,5 +41,5 @@ class Loss:
             "evidence": f"Relevant passages were lost, or ranked lower, in {cases}.",
             "cases": f"The dataset lacks {cases} that the baseline had.",
             "outputs": f"The {found.subject}s that the baseline had are missing from {cases}.",
-        }[found.kind]
+        }.get(found.kind, f"{cases.capitalize()} got worse. {IN_FULL}")
         return Loss(found, Statement(lead))

@@ -12,6 +12,7 @@ from relevance_assets.text.plain import count as count
 from relevance_assets.text.plain import listed as listed
 from relevance_assets.text.plain import share as share
 
+BY_DEPTH = "the number of passages, or how they are cut"
 IN_FULL = "The full report has the details."
 
 
@@ -72,6 +73,8 @@ def mover(row: MetricChange, part: Part) -> str:
         return {"judge": "the judge", "mix": "the mix of cases"}[part]
     if row.judge_in_doubt:
         return "the judge or your system"
+    if row.like_for_like is not None:
+        return BY_DEPTH
     return "your system" if row.paired else "your system or the new questions"
 
 
@@ -93,7 +96,9 @@ def explained(row: MetricChange) -> Statement:
 
 def _cause(row: MetricChange) -> str:
     """What moved the metric, each with its own part of the change."""
-    is_unsure = "system" in row.parts and not (row.by_system or row.judge_in_doubt)
+    if row.like_for_like is not None and set(row.parts) == {"system"}:
+        return like_for_like(row.like_for_like)
+    is_unsure = "system" in row.parts and not row.is_explained
     if is_unsure and not row.is_likely and len(row.parts) == 1:
         return "Chance could explain that."
     moves = []
@@ -106,6 +111,10 @@ def _cause(row: MetricChange) -> str:
         else:
             moves.append(f"{who} {did} (which could be chance)")
     return sentence(listed(moves))
+
+
+def like_for_like(change: float) -> str:
+    return f"That comes from {BY_DEPTH}. Like for like, it {moved(change)}."
 
 
 def _basis(row: MetricChange) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy import special
 
 from relevance_assets.domain.findings import Outcome
@@ -114,7 +114,7 @@ def check(
     return Regression(outcome, sign * gain + 0.0, sign * bound + 0.0, p, n, paired, needed)
 
 
-def _passes(gain: ArrayLike, bound: ArrayLike, margin: float, strict: bool) -> NDArray[np.bool_]:
+def _passes(gain: float | Values, bound: float | Values, margin: float, strict: bool) -> NDArray[np.bool_]:
     """A loss of the margin is ruled out. Or, unless strict: half is measured, and twice ruled out.
 
     Fifty cases seldom rule out the margin itself, even where nothing got worse.
