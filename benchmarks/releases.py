@@ -34,6 +34,8 @@ class Release:
     tags: dict[str, NDArray[np.str_]] = field(default_factory=dict)
     turns: int = 1  # to a conversation
     high_risk: bool = False
+    sentences: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # grades, by rubric
+    texts: NDArray[np.int64] | None = None  # of each passage; by default from wording and grade
 
     @classmethod
     def of(cls, grades: NDArray[np.float64], **more) -> "Release":
@@ -44,7 +46,13 @@ class Release:
     def take(self, places: NDArray[np.intp]) -> "Release":
         parts = (self.grades, self.questions, self.ids, self.wording, self.copies)
         tags = {key: values[places] for key, values in self.tags.items()}
-        return Release(*(part[places] for part in parts), tags, self.turns, self.high_risk)
+        sentences = {name: grades[places] for name, grades in self.sentences.items()}
+        taken = (part[places] for part in parts)
+        return Release(*taken, tags, self.turns, self.high_risk, sentences)
+
+    @property
+    def rubrics(self) -> list[str]:
+        return ["answer", "passage", *self.sentences]
 
     @cached_property
     def graded(self) -> Graded:
@@ -77,6 +85,8 @@ class Release:
         )
         grade = np.nan_to_num(self.grades[given]).astype(int)
         text = (self.wording[case] * 100 + np.where(self.copies[case], 1, rank)) * 10 + grade
+        if self.texts is not None:
+            text = self.texts[case, rank - 1]
         retrieved = {"case_id": ids[case], "rank": rank, "text": text.astype(np.uint64)}
         tags = {
             "case_id": np.tile(ids, len(self.tags)),
@@ -86,7 +96,7 @@ class Release:
         nothing = pd.DataFrame(columns=["case_id", "passage_id", "key", "value"])
         return Graded(
             cases=pd.DataFrame(cases),
-            grades=grades,
+            grades=pd.concat([grades, *self._sentence_rows(ids)], ignore_index=True),
             citations=nothing,
             signals=nothing,
             tags=pd.DataFrame(tags),
@@ -96,11 +106,19 @@ class Release:
             known_recall=nothing,
             threshold=4,
             high_risk=self.high_risk,
-            rubrics=(BUILT_IN["answer"], BUILT_IN["passage"]),
+            rubrics=[BUILT_IN[name] for name in self.rubrics],
         )
 
+    def _sentence_rows(self, ids: NDArray[np.str_]) -> Iterable[pd.DataFrame]:
+        for name, grades in self.sentences.items():
+            case, place = np.nonzero(grades)
+            values = np.array([np.nan, *(level.value for level in BUILT_IN[name].scale.levels)])
+            rows = {"case_id": ids[case], "rank": place + 1, "score": grades[case, place]}
+            value = values[grades[case, place].astype(int)]
+            yield pd.DataFrame(rows).assign(rubric=name, value=value, status="scored")
+
     def evaluation(self) -> Evaluation:
-        rubrics = {r: RubricVersion(rubric=r, model="m", prompt="") for r in ("answer", "passage")}
+        rubrics = {r: RubricVersion(rubric=r, model="m", prompt="") for r in self.rubrics}
         return Evaluation(
             dataset="support",
             run_id="",

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 
+import numpy as np
+
 from relevance_assets.domain.cases import RubricName
 from relevance_assets.domain.findings import Finding
 from relevance_assets.drift.comparison import Comparison
 from relevance_assets.drift.regressions import could_pass
-from relevance_assets.drift.release import of_the_release
+from relevance_assets.drift.release import tests
+from relevance_assets.stats.paired import among, mean_spread
 
 CLEAR = 0.001  # a loss with so small a p is no close call, and neither is one of twice the margin
 
@@ -16,11 +19,11 @@ def close_calls(comparison: Comparison) -> dict[RubricName, list[str]]:
 
     There are none where something else has settled that the gate fails.
     """
-    open_findings = [one for one in of_the_release(comparison) if one.outcome != "pass"]
-    if any(map(_is_clear, open_findings)):
+    findings = tests(comparison)
+    if any(map(_is_clear, findings)):
         return {}
     cases, found = comparison.cases, defaultdict[RubricName, list[str]](list)
-    for one in open_findings:
+    for one in findings:
         rubric = comparison.about(one.metric).rubric if one.metric else None
         if rubric and one.metric and _may_be_noise(comparison, one):
             before, after = comparison.compared(one.metric)
@@ -40,6 +43,17 @@ def _may_be_noise(comparison: Comparison, found: Finding) -> bool:
     """No grade can make up for missing cases, or for too small a dataset."""
     if found.p_value is None or found.paired is False:
         return False
+    if found.outcome == "pass":
+        return found.kind == "regression" and _may_be_luck(comparison, found)
     if found.why not in ("measured", "too_few_cases", "gaps_at_worst", "failing"):
         return False
     return found.outcome == "fail" or could_pass(comparison, found.metric or "")
+
+
+def _may_be_luck(comparison: Comparison, passed: Finding) -> bool:
+    """Whether the grades vary so much that a loss of twice the margin could have passed."""
+    before, after = (side.to_numpy() for side in comparison.compared(passed.subject))
+    gains = comparison.about(passed.subject).sign * (after - before)
+    known = ~np.isnan(gains)
+    error = mean_spread(gains[known], among(comparison.groups, known)).error
+    return bool(gains[known].mean() - 3 * error < -2 * (passed.margin or 0))

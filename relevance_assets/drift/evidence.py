@@ -9,8 +9,7 @@ import pandas as pd
 
 from relevance_assets.drift.graded import Graded
 from relevance_assets.drift.pairs import Pair
-from relevance_assets.rubrics import Rubric
-from relevance_assets.rubrics.measures import Grades
+from relevance_assets.rubrics import Rubric, measures
 from relevance_assets.stats import aligned, evidence
 from relevance_assets.stats.paired import Values
 from relevance_assets.text.pieces import pieces
@@ -21,10 +20,12 @@ class Retrievals:
     keys: pd.Index  # of the cases
     sides: list[Graded]  # the baseline's first, if there is one
     changed: Sequence[Pair] = ()
-    _units: dict[str, pd.DataFrame] = field(default_factory=dict, init=False, repr=False)
-    _measured: dict[tuple[str, bool], list[pd.DataFrame]] = field(
-        default_factory=dict, init=False, repr=False
+    # What has been worked out, since many findings ask for the same.
+    _units: dict[str, pd.DataFrame] = field(default_factory=dict)
+    _all_values: dict[tuple[str, bool], list[dict[str, measures.Values]]] = field(
+        default_factory=dict
     )
+    _measured: dict[tuple[str, bool], list[pd.DataFrame]] = field(default_factory=dict)
 
     @cached_property
     def retrieved(self) -> list[np.ndarray]:
@@ -43,9 +44,10 @@ class Retrievals:
 
         `like_for_like` takes units in place of passages, and for a mean, as many on each side.
         """
+        about = self.sides[0].about[name]
+        like_for_like |= about.depth is None  # only nDCG is measured both ways here
         if (name, like_for_like) not in self._measured:
-            is_pooled = self.sides[0].about[name].pooled
-            found = self._pooled(name, like_for_like) if is_pooled else self._of_units(name)
+            found = self._pooled(name, like_for_like) if about.pooled else self._of_units(name)
             self._measured[name, like_for_like] = [
                 rows.mul(np.where(retrieved, 1, np.nan), axis=0)
                 for rows, retrieved in zip(found, self.retrieved, strict=True)
@@ -53,25 +55,30 @@ class Retrievals:
         return self._measured[name, like_for_like]
 
     def _of_units(self, name: str) -> list[pd.DataFrame]:
-        rubric = self.rubric_of(name)
+        about, rubric = self.sides[0].about[name], self.rubric_of(name)
         assert rubric
-        units, found = self.units(rubric), []
-        about = self.sides[0].about[name]
-        if about.mean_grade or about.by_depth:
-            units = aligned.at_equal_depth(units, np.all(self.retrieved, axis=0))
-        cases = pd.DataFrame({"case_id": self.keys, "passage_count": 0})
+        key = rubric.name, about.mean_grade or about.by_depth
+        if key not in self._all_values:
+            units = self.units(rubric)
+            if key[1]:
+                units = aligned.at_equal_depth(units, np.all(self.retrieved, axis=0))
+            self._all_values[key] = [self._case_values(rubric, own) for own in self._by_side(units)]
+        return [
+            pd.DataFrame(own[name]._asdict(), self.keys).drop(columns="present")
+            for own in self._all_values[key]
+        ]
+
+    def _case_values(self, rubric: Rubric, units: pd.DataFrame) -> dict[str, measures.Values]:
         values = {grade: rubric.scale.level(grade).value for grade in rubric.scale.grades}
-        for own in self._by_side(units):
-            scores = own.assign(
-                case_id=self.keys.take(own["case"]),
-                value=own["grade"].map(values),
-                status=np.where(own["grade"].isna(), "failed", "scored"),
-                is_distractor=own["grade"].where(own["assessed"]),  # only read for being known
-                duplicate_of=None,
-            )
-            measured = rubric.case_values(Grades(cases, scores, None, 0, False))[name]
-            found.append(pd.DataFrame(measured._asdict(), self.keys).drop(columns="present"))
-        return found
+        scores = units.assign(
+            case_id=self.keys.take(units["case"]),
+            value=units["grade"].map(values),
+            status=np.where(units["grade"].isna(), "failed", "scored"),
+            is_distractor=units["grade"].eq(1).where(units["assessed"]),
+            duplicate_of=None,
+        )
+        cases = pd.DataFrame({"case_id": self.keys, "passage_count": 0})
+        return rubric.case_values(measures.Grades(cases, scores, None, 0, False))
 
     def _pooled(self, name: str, like_for_like: bool) -> list[pd.DataFrame]:
         """A case counts as one item."""

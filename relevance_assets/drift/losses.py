@@ -12,9 +12,8 @@ from relevance_assets.drift import new_faults, regressions
 from relevance_assets.drift.accounting import Mask, account, may_leave, removed, todays, too_few
 from relevance_assets.drift.comparison import Comparison
 from relevance_assets.drift.new_faults import Fault
-from relevance_assets.stats.new_faults import gathered
 from relevance_assets.stats.regression import SLICE_ALPHA
-from relevance_assets.stats.slices import COLLAPSE, FEWEST, collapses
+from relevance_assets.stats.slices import COLLAPSE, FEWEST, collapses, gathered
 
 SLICE_DOUBT = 0.02  # a collapse at this level is not shown, but keeps the gate from passing
 
@@ -48,7 +47,9 @@ def _slices(comparison: Comparison, faults: Sequence[Fault]) -> list[Finding]:
     faults = [one for one in faults if (one.changes > 0).sum() >= FEWEST]
     found += [each for fault in faults for each in _gathered(comparison, fault, len(faults))]
     first: dict[str, Finding] = {}
-    for one in sorted(found, key=lambda one: (one.outcome != "fail", one.p_value)):
+    for one in sorted(
+        found, key=lambda f: (f.outcome != "fail", not f.alert, f.before is None, f.p_value)
+    ):
         first.setdefault(one.subject, one)
     return list(first.values())
 

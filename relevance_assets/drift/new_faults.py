@@ -15,8 +15,8 @@ from relevance_assets.drift.graded import Graded
 from relevance_assets.rubrics import Rubric
 from relevance_assets.rubrics.builtin.faults import ANSWERS, GRADES_PASSAGES
 from relevance_assets.rubrics.gold_answers import gold_answers_of
-from relevance_assets.stats import new_faults
-from relevance_assets.stats.paired import Values, sign_flip
+from relevance_assets.stats.paired import Values
+from relevance_assets.stats.regression import check_newly_failing
 from relevance_assets.text.refusals import is_refusal, only_refuses
 
 
@@ -26,7 +26,7 @@ class Fault:
 
     kind: Literal["failing", "refusals", "citations"]
     rubric: Rubric | None
-    changes: Values  # for each of `comparison.cases`, as `stats.new_faults` takes them
+    changes: Values  # for each of `comparison.cases`: 1 is worse, -1 better, NaN unknown
 
     @property
     def metric(self) -> str | None:
@@ -49,11 +49,12 @@ def faults(comparison: Comparison) -> list[Fault]:
 def tested(comparison: Comparison, fault: Fault) -> Finding:
     changes, ids = fault.changes, comparison.cases["case_id"].to_numpy()
     cases, net = int((~np.isnan(changes)).sum()), float(np.nansum(changes))
-    p, margin = sign_flip(-changes, "less", comparison.groups), allowed(comparison, fault)
+    margin, groups = allowed(comparison, fault), comparison.groups
+    outcome, p = check_newly_failing(changes, margin, strict=comparison.is_strict, groups=groups)
     found = Finding(
         fault.kind,
         fault.rubric.name if fault.rubric else "",
-        new_faults.outcome(net / cases, p, margin, strict=comparison.is_strict),
+        outcome,
         case_ids=tuple(ids[changes > 0]),
         fixed_ids=tuple(ids[changes < 0]),
         metric=fault.metric,

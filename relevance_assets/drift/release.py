@@ -14,12 +14,13 @@ from relevance_assets.stats.regression import gate_alpha
 
 
 def of_the_release(comparison: Comparison) -> list[Finding]:
+    return [*tests(comparison), *_moved_with_depth(comparison)]
+
+
+def tests(comparison: Comparison) -> list[Finding]:
     alpha = gate_alpha(len(comparison.tested))
-    return [
-        *losses(comparison),
-        *(regression(comparison, name, alpha) for name in comparison.tested),
-        *_moved_with_depth(comparison),
-    ]
+    regressions = (regression(comparison, name, alpha) for name in comparison.tested)
+    return [*losses(comparison), *regressions]
 
 
 def _moved_with_depth(comparison: Comparison) -> Iterator[Finding]:

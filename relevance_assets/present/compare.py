@@ -6,8 +6,8 @@ from relevance_assets.domain.changes import MetricChange
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.drift.comparison import Comparison, compared_snapshot
-from relevance_assets.drift.release import of_the_release
 from relevance_assets.drift.moved import moved_cases, moved_tags
+from relevance_assets.drift.release import of_the_release
 from relevance_assets.drift.settings import Settings
 from relevance_assets.present import changes
 from relevance_assets.present.drift import Drift

@@ -8,7 +8,7 @@ import pandas as pd
 
 from relevance_assets.domain.changes import MetricChange
 from relevance_assets.domain.evaluations import Evaluation
-from relevance_assets.domain.findings import LOSSES, Finding
+from relevance_assets.domain.findings import LOSSES, Finding, Outcome, worst
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.drift.comparison import compared_snapshot
 from relevance_assets.drift.settings import Settings
@@ -51,6 +51,8 @@ class Drift:
     metrics: Mapping[str, Metric]  # those of `reports`, with the user's directions and margins
     guarded: frozenset[str]  # the metrics that must not have fallen for a release to be "better"
     losses: list[Loss]  # what no mean shows; collapsed slices first
+    outcome: Outcome | None  # of all the gate's tests against the baseline; None if it has none
+    failed_regression: Loss | None  # the first
     doubts: list[Doubt]
     cases: list[FallenCase]  # those that fell most
     tags: list[FallenTag]  # those that lost more than the rest, beyond chance
@@ -71,7 +73,19 @@ class Drift:
         """`cases` and `tags` are rows of drift_cases and of drift_tags."""
         doubts = _doubts(db, baseline, evaluation)
         doubted = {doubt.rubric for doubt in doubts}
-        reports = [replace(row, judge_in_doubt=row.about.rubric in doubted) for row in reports]
+        tests = [one for one in findings if one.gates and one.kind in ("regression", *LOSSES)]
+        failed = [one for one in tests if one.outcome == "fail"]
+        by_depth = {one.metric: one.change for one in findings if one.kind == "depth"}
+        reports = [
+            replace(
+                row,
+                judge_in_doubt=row.about.rubric in doubted,
+                stops_gate=any(one.metric == row.metric for one in failed)
+                and row.gain(_under(settings, row)) < 0,
+                like_for_like=by_depth.get(row.metric),
+            )
+            for row in reports
+        ]
         metrics = {row.metric: _under(settings, row) for row in reports}
         lost = results.lost_values(db, baseline, evaluation)
         fell = [one for row in reports for one in _fallen(row, metrics[row.metric], cases, lost)]
@@ -91,6 +105,10 @@ class Drift:
                 n for n, about in metrics.items() if about.headline or about.guard or n in named
             ),
             losses=[Loss.of(one, context) for one in losses],
+            outcome=worst(one.outcome for one in tests) if tests else None,
+            failed_regression=next(
+                (Loss.of(one, context) for one in failed if one.kind == "regression"), None
+            ),
             doubts=doubts,
             cases=[replace(one, query=queries[one.case_id]) for one in fell],
             tags=[one for row in reports for one in _fallen_tags(row, metrics[row.metric], tags)],
@@ -102,7 +120,7 @@ class Drift:
 
     def may_be_worse(self, row: MetricChange) -> bool:
         """A guarded metric's fall that is short of sure: probable, or more than is tolerated."""
-        if row.by_system or row.judge_in_doubt or row.metric not in self.guarded:
+        if row.is_explained or row.metric not in self.guarded:
             return False
         loss = -self.gain(row)
         return loss > 0 and (row.is_likely or loss > self.metrics[row.metric].margin + 1e-9)
@@ -190,8 +208,8 @@ def _fallen(
         before = own["baseline_value" if row.cause == "judge" else "rescored_value"]
         gain = (own["current_value"] - before) * about.sign
         falls.append(own.assign(before=before, after=own["current_value"], gain=gain)[gain < 0])
-    worst = pd.concat(falls).sort_values(["gain", "case_id"]).head(SHOWN_CASES)
-    for case_id, was, now in worst[["case_id", "before", "after"]].itertuples(index=False):
+    most = pd.concat(falls).sort_values(["gain", "case_id"]).head(SHOWN_CASES)
+    for case_id, was, now in most[["case_id", "before", "after"]].itertuples(index=False):
         yield FallenCase(row.metric, case_id, was, None if pd.isna(now) else now)
 
 
@@ -201,6 +219,6 @@ def _fallen_tags(row: MetricChange, about: Metric, tags: pd.DataFrame) -> Iterat
     own = tags[(tags["metric"] == row.metric) & tags["stands_out"]]
     own = own.assign(gain=about.sign * own["contribution"].fillna(own["change"]))
     own = own[own["gain"] < 0]
-    worst = own.sort_values(["gain", "tag", "value"]).head(SHOWN_TAGS)
-    for tag, value, cases, change in worst[["tag", "value", "cases", "change"]].itertuples(False):
+    most = own.sort_values(["gain", "tag", "value"]).head(SHOWN_TAGS)
+    for tag, value, cases, change in most[["tag", "value", "cases", "change"]].itertuples(False):
         yield FallenTag(row.metric, tag, value, cases, change)

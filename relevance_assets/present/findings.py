@@ -1,13 +1,12 @@
 """A finding in words. Whatever shows one, from the gate to an alert, takes them from here."""
 
-from collections.abc import Sequence
-from relevance_assets.present import new_faults
 import math
+from collections.abc import Sequence
 from typing import assert_never
 
 from relevance_assets.domain.findings import Finding, Gap
 from relevance_assets.drift.limits import within
-from relevance_assets.present import judge_trust, wording
+from relevance_assets.present import judge_trust, new_faults, wording
 from relevance_assets.present.context import Context
 from relevance_assets.present.setup import lacking_baseline
 from relevance_assets.present.wording import Statement, count, some
@@ -30,7 +29,7 @@ def statement(found: Finding, context: Context) -> Statement:
         case "failing" | "refusals" | "citations" | "misleading":
             return new_faults.statement(found, context)
         case "evidence" if not found.is_loss:
-            return Statement("No loss was seen in the relevant passages found, or in their ranking.")
+            return Statement("No loss was seen in the relevant passages found, or in their rank.")
         case "evidence" | "regression":
             return _regression(found, context.title(found))
         case "cases":

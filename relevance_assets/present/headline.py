@@ -70,7 +70,8 @@ def headline(summary: Summary) -> Headline:
     if drift is None:
         kind = "baseline_set" if evaluation.baseline_id else "no_baseline"
         return Headline(kind, "plain", level(summary))
-    found, gate = of_drift(drift, summary.gate and summary.gate.outcome), summary.gate
+    gate = summary.gate
+    found = of_drift(drift, gate.outcome if gate else None)
     if gate and gate.outcome == "fail" and found.tone != "bad":  # by a demand of its own
         more = " ".join(filter(None, [str(found.said), found.more]))
         return Headline("demand", "bad", Statement(gate.deciding[0].lead), more, found.loss)

@@ -33,7 +33,8 @@ class Loss:
 
     def without_texts(self) -> "Loss":
         """With no case's id and no tag."""
-        found, cases = replace(self.found, case_ids=(), fixed_ids=()), count(len(self.found.case_ids), "case")
+        found = replace(self.found, case_ids=(), fixed_ids=())
+        cases = count(len(self.found.case_ids), "case")
         if found.kind == "slice":
             found = replace(found, subject="one value of a tag")
             return Loss(found, Statement(f"{found.subject} {got_worse(found)}.", IN_FULL))

@@ -29,6 +29,9 @@ from relevance_assets.stats.readings import align, can_pair
 FALSE_FAILURES = 0.04  # the gated metrics together
 GUARD_ALPHA = 0.001  # each of the guards on evidence
 SLICE_ALPHA = 0.005  # all slices together
+NEWLY_FAILING_ALPHA = 0.01  # each way to fail
+# The p of four, and of three, cases that got worse while none got better.
+FOUR_IN_A_ROW, THREE_IN_A_ROW = 1 / 16, 1 / 8
 CONFIDENCE = 0.95
 POWER = 0.8  # how surely `cases_needed` would decide
 
@@ -114,13 +117,29 @@ def check(
     return Regression(outcome, sign * gain + 0.0, sign * bound + 0.0, p, n, paired, needed)
 
 
-def _passes(gain: float | Values, bound: float | Values, margin: float, strict: bool) -> NDArray[np.bool_]:
+def _passes(
+    gain: float | Values, bound: float | Values, margin: float, strict: bool
+) -> NDArray[np.bool_]:
     """A loss of the margin is ruled out. Or, unless strict: half is measured, and twice ruled out.
 
     Fifty cases seldom rule out the margin itself, even where nothing got worse.
     """
     is_small = np.round(gain, 9) >= -margin / 2
     return np.asarray(np.greater(bound, np.where(is_small & (not strict), -2 * margin, -margin)))
+
+
+def check_newly_failing(
+    changes: Values, allowed: float, *, strict: bool, groups: Groups = None
+) -> tuple[Outcome, float]:
+    """The outcome and its p. A change is 1 for a case that got worse, and -1 for a better one."""
+    share, p = round(float(np.nanmean(changes)), 9), sign_flip(-changes, "less", groups)
+    if share <= round(allowed, 9):
+        return "pass", p
+    # Noise goes both ways. Where no case got better, there is little of it, and few cases tell.
+    if p <= (NEWLY_FAILING_ALPHA if (changes < 0).any() else FOUR_IN_A_ROW):
+        return "fail", p
+    may_be_chance = round(p, 9) > THREE_IN_A_ROW and share <= round(2 * allowed, 9)
+    return "pass" if may_be_chance and not strict else "inconclusive", p
 
 
 def _with_collapse(values: Values, groups: Groups, collapse: float) -> tuple[Values, Groups]:

@@ -1,5 +1,6 @@
 """Slices: the cases that share a tag's value, which can collapse while the whole mean holds."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -52,6 +53,7 @@ def collapses(
         if FEWEST <= len(places) < known.sum() and np.abs(gains[places]).mean() >= limit
     }
     total, squares = np.nansum(gains), np.nansum(gains**2)
+    by_count = dict(gathered(np.sign(-gains) * (np.abs(gains) >= limit), slices, groups))
     redrawn = 2 * variance(before[known]) if moved else 0.0
     for name, places in moved.items():
         own, together, others = gains[places], among(groups, places), known.sum() - len(places)
@@ -67,6 +69,8 @@ def collapses(
         lengths = np.ones(len(own)) if together is None else np.bincount(together)
         by_size = float(special.ndtr(own.sum() / np.sqrt(noise * (lengths**2).sum())))
         p = min(1.0, 2 * len(moved) * min(by_size, sign_flip(own, "less", together)))
+        if own.mean() <= -metric.collapse / 2:  # too large a loss to wait for that much proof
+            p = min(p, by_count.get(name, 1.0))
         worst_first = places[np.argsort(own, kind="stable")]
         yield Collapse(name, worst_first, before[places].mean(), after[places].mean(), p)
 
@@ -74,3 +78,38 @@ def collapses(
 def _rest_held(own: Values, others: Values) -> bool:
     others = others[~np.isnan(others)]
     return 4 * len(others) >= len(own) and unpaired_drop(others, own) <= 0.01
+
+
+def gathered(
+    changes: Values, slices: Mapping[str, NDArray[np.intp]], groups: Groups = None
+) -> Iterator[tuple[str, float]]:
+    """The slices in which half of the cases newly fail, and over twice the share of the others.
+
+    `changes` has 1 for a case that got worse, -1 for one that got better, and NaN if unknown.
+    Each slice comes with the chance that as many of the worse cases would gather in any one.
+    """
+    known = ~np.isnan(changes)
+    unit = np.arange(len(changes)) if groups is None else groups
+    signs = np.sign(np.bincount(unit[known], changes[known], unit.max(initial=0) + 1))
+    total, worse = len(np.unique(unit[known])), int((signs > 0).sum())
+    if worse < FEWEST:
+        return
+    members = {name: np.unique(unit[places[known[places]]]) for name, places in slices.items()}
+    looked_at = {name: own for name, own in members.items() if FEWEST <= len(own) <= 2 * worse}
+    for name, own in looked_at.items():
+        size, net, inside = len(own), signs[own].sum(), int((signs[own] > 0).sum())
+        others = (signs.sum() - net) / max(total - size, 1)
+        if net >= FEWEST and size <= min(2 * net, total / 2) and net / size > 2 * others:
+            yield name, min(1.0, len(looked_at) * _at_least(inside, size, worse, total))
+
+
+def _at_least(inside: int, size: int, worse: int, total: int) -> float:
+    """The hypergeometric tail: of `size` cases drawn from `total`, `inside` among the `worse`."""
+
+    def log_ways(among: int, chosen: int) -> float:
+        return math.lgamma(among + 1) - math.lgamma(chosen + 1) - math.lgamma(among - chosen + 1)
+
+    return sum(
+        math.exp(log_ways(worse, n) + log_ways(total - worse, size - n) - log_ways(total, size))
+        for n in range(inside, min(size, worse) + 1)
+    )

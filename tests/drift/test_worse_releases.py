@@ -10,7 +10,6 @@ from benchmarks.releases import ABSENT, Release, compare, findings, gate_outcome
 from relevance_assets.drift.differences import differences
 from relevance_assets.drift.losses import losses
 from relevance_assets.drift.regressions import regression
-from relevance_assets.stats.evidence import is_advised_cut
 from relevance_assets.stats.tuning import top_k_curve
 from tests.support.findings import only, stops
 
@@ -80,7 +79,7 @@ def test_a_collapse_cannot_hide_behind_one_failed_passage_a_case():
     assert (found.outcome, found.change) == ("fail", pytest.approx(-4 * 11 / 60))
 
 
-@pytest.mark.parametrize(("grade", "outcome"), [(1, "inconclusive"), (5, "pass")])
+@pytest.mark.parametrize(("grade", "outcome"), [(1, "fail"), (5, "pass")])
 def test_a_collapse_cannot_hide_behind_an_edited_gold_answer(grade, outcome):
     old = Release.of(np.full((75, 1), 5.0))
     new = replace(regraded(old, np.s_[:15], grade), wording=(old.ids < 15).astype(int))
@@ -95,16 +94,21 @@ def test_too_few_cases_say_how_many_it_takes():
     old = Release.of(np.full((3, 1), 5.0))
     found = only(findings(old, regraded(old, np.s_[:], 5)), "regression")
     assert (found.outcome, found.why) == ("inconclusive", "too_few_cases")
-    assert 40 <= found.cases_needed < 50  # one collapse must fit in 0.2
+    assert 20 <= found.cases_needed < 25  # one collapse must fit in twice 0.2
 
 
 def test_a_case_or_two_may_go_if_the_margin_holds_with_them_at_their_worst():
-    old = baseline()
-    new = old.take(np.arange(198))
+    old = Release.of(np.full((60, 2), 5.0))
+    new = old.take(np.r_[:58, [0] * 5])
+    new.ids[58:] = new.questions[58:] = 100 + np.arange(5)
     assert outcome_of(old, new) == "pass"
-    assert stops(findings(old, new, margins={"answer_score": 0.03})) == {
+    assert only(findings(old, new), "cases").case_ids == ("q58", "q59")
+    assert stops(findings(old, new, margins={"answer_score": 0.1})) == {
         "answer_score regression": "inconclusive"
     }
+    assert stops(findings(old, old.take(np.arange(57))))["cases"] == "inconclusive"
+    at_high_risk = (replace(side, high_risk=True) for side in (old, new))
+    assert stops(findings(*at_high_risk))["cases"] == "inconclusive"
 
 
 def test_a_small_slice_cannot_leave_unnoticed():
@@ -138,7 +142,7 @@ def test_keeping_only_the_best_passage_loses_evidence():
         "evidence_found evidence": "fail",
         "evidence_ranking evidence": "fail",
     }
-    assert all(loss.alert for loss in losses(compare(old, new)))
+    assert all(loss.alert for loss in losses(compare(old, new)) if loss.is_loss)
     assert outcome_of(old, new, evidence=False) == "pass"
     assert outcome_of(old, new, evidence=False, metrics=["ndcg_at_7"]) == "fail"
     assert outcome_of(old, new, metrics=[], min={"ndcg_at_10": 0.8}) == "fail"
@@ -152,20 +156,13 @@ def test_relevant_passages_that_sink_are_a_loss():
 
 def test_the_advised_top_k_passes_and_a_smaller_one_does_not():
     grades = np.tile([5.0, 5, 5, 5, 3, 3], (200, 1))
-    grades[:20, 1:] = [3, 3, 3, 3, 4]  # a tenth of the cases lose their only hit
+    grades[:20, 1:] = [3, 3, 3, 4, 3]  # a tenth of the cases have their only hit at rank 4
+    grades[20:, 4] = 3
     old, (case, rank) = Release.of(grades), np.indices((200, 5)).reshape(2, -1)
     passages = pd.DataFrame({"case_id": case, "rank": rank + 1, "grade": grades[:, 1:].ravel()})
     k = int(top_k_curve(passages).recommended.value)
     outcomes = [outcome_of(old, replace(old, grades=grades[:, : top + 1])) for top in (k, k - 1)]
     assert outcomes == ["pass", "fail"]
-
-
-def test_a_cut_off_is_advised_and_cutting_one_case_short_is_not():
-    rows = pd.DataFrame({"case": np.arange(100) // 2, "rank": [1, 2] * 50, "text": 0, "grade": 5})
-    rows["retriever_score"] = np.arange(100, 0, -1)
-    assert is_advised_cut(rows, rows[:96])
-    assert not is_advised_cut(rows, rows[:94])
-    assert not is_advised_cut(rows, rows.drop(index=41))
 
 
 @pytest.mark.parametrize(
@@ -197,7 +194,7 @@ def test_others_gains_do_not_pay_for_a_slice():
     lang = np.where(np.arange(200) < 40, "de", "en")
     old = Release.of(np.full((200, 1), 4.0), tags={"lang": lang})
     new = regraded(old, np.s_[:, 0], np.where(lang == "de", 3, 5))
-    assert stops(findings(old, new)) == {"lang=de slice": "fail"}
+    assert stops(findings(old, new)) == {"lang=de slice": "fail", "answer failing": "fail"}
 
 
 @pytest.mark.parametrize("entry", ["q3", "topic=legal"])
@@ -227,17 +224,17 @@ def test_a_shift_that_the_canary_saw_is_not_the_releases_doing(change, shift, ou
 
 def test_a_loss_inside_the_margin_fails_if_it_is_shown_and_may_be_past_it():
     old = Release.of(np.full((60, 1), 5.0))
-    found = only(findings(old, regraded(old, np.s_[:6], 4)), "regression")
-    assert (found.outcome, found.before, found.after) == ("fail", 5, pytest.approx(4.9))
+    found = only(findings(old, regraded(old, np.s_[:8], 4)), "regression")
+    assert (found.outcome, found.before, found.after) == ("fail", 5, pytest.approx(5 - 8 / 60))
     assert found.bound < -found.margin < found.change
 
 
-def test_a_small_dataset_is_told_a_margin_that_it_can_decide():
-    old = Release.of(np.full((15, 1), 5.0))
-    new = regraded(old, np.s_[0], 4)
-    margin = only(findings(old, new), "regression").margin_needed
-    outcomes = [outcome_of(old, new, margins={"answer_score": m}) for m in (margin, margin * 0.9)]
-    assert outcomes == ["pass", "inconclusive"]
+@pytest.mark.parametrize(("high_risk", "outcome"), [(False, "pass"), (True, "inconclusive")])
+def test_a_small_measured_loss_passes_unless_the_risk_is_high(high_risk, outcome):
+    old = Release.of(np.full((50, 1), 5.0), high_risk=high_risk)
+    found = only(findings(old, regraded(old, np.s_[:4], 4)), "regression")
+    assert (found.outcome, found.case_ids) == (outcome, ("q0", "q1", "q2", "q3"))
+    assert -0.4 < found.bound < -0.2
 
 
 def test_one_bad_conversation_is_one_piece_of_evidence():

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relevance_assets.rubrics.metrics import Metrics
-from relevance_assets.stats.regression import check, gate_alpha
+from relevance_assets.stats.regression import check, check_newly_failing, gate_alpha
 
 METRICS = Metrics()
 
@@ -30,10 +30,12 @@ def test_equal_grades_pass_once_a_collapse_would_not_matter():
     assert result.bound == pytest.approx(-0.03 - 1.660 * 0.03, abs=1e-4)
 
 
-def test_too_few_cases_are_inconclusive_and_say_how_many_would_do():
-    result = gate([4] * 10, [4] * 10)
-    assert (result.outcome, result.cases_needed) == ("inconclusive", 40)
-    assert [gate([4] * n, [4] * n).outcome for n in (39, 40)] == ["inconclusive", "pass"]
+@pytest.mark.parametrize(("strict", "needed"), [(True, 40), (False, 20)])
+def test_too_few_cases_are_inconclusive_and_say_how_many_would_do(strict, needed):
+    result = gate([4] * 10, [4] * 10, strict=strict)
+    assert (result.outcome, result.cases_needed) == ("inconclusive", needed)
+    outcomes = [gate([4] * n, [4] * n, strict=strict).outcome for n in (needed - 1, needed)]
+    assert outcomes == ["inconclusive", "pass"]
 
 
 @pytest.mark.parametrize(
@@ -94,10 +96,28 @@ def test_nothing_to_compare_is_inconclusive():
     )
 
 
-def test_rare_collapses_at_the_margin_seldom_pass():
+@pytest.mark.parametrize(("strict", "loss"), [(True, 0.2), (False, 0.4)])
+def test_rare_collapses_seldom_pass_at_the_loss_that_is_ruled_out(strict, loss):
     random = np.random.default_rng(0)
-    runs = [gate([5] * 40, 5 - 3 * (random.random(40) < 0.2 / 3)) for _ in range(500)]
-    assert np.mean([run.outcome == "pass" for run in runs]) < 0.08
+    drawn = (5 - 3 * (random.random(40) < loss / 3) for _ in range(500))
+    assert np.mean([gate([5] * 40, one, strict=strict).outcome == "pass" for one in drawn]) < 0.08
+
+
+@pytest.mark.parametrize(
+    ("worse", "better", "usually", "at_high_risk"),
+    [
+        (3, 0, "pass", "pass"),
+        (4, 0, "fail", "fail"),
+        (6, 1, "inconclusive", "inconclusive"),
+        (10, 6, "pass", "inconclusive"),
+        (20, 13, "inconclusive", "inconclusive"),
+        (12, 2, "fail", "fail"),
+    ],
+)
+def test_of_sixty_cases_three_may_newly_fail(worse, better, usually, at_high_risk):
+    changes = np.repeat([1.0, -1, 0, np.nan], [worse, better, 60 - worse - better, 5])
+    outcomes = [check_newly_failing(changes, 0.05, strict=strict)[0] for strict in (False, True)]
+    assert outcomes == [usually, at_high_risk]
 
 
 @given(

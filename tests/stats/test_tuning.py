@@ -24,7 +24,13 @@ def test_each_top_k_keeps_some_relevant_passages_and_lets_in_some_noise():
 
 @pytest.mark.parametrize(("late", "k"), [(1, 1), (2, 3)])
 def test_the_smallest_k_that_keeps_95_percent_is_recommended(late, k):
-    curve = top_k_curve(passages(*[[5, 2, 2, 2]] * (20 - late), *[[2, 2, 5, 2]] * late))
+    curve = top_k_curve(passages(*[[5, 2, 2, 2]] * (20 - 2 * late), *[[5, 2, 5, 2]] * late))
+    assert curve.recommended.value == k
+
+
+@pytest.mark.parametrize(("late", "k"), [(2, 1), (3, 3)])
+def test_the_advice_leaves_few_cases_without_a_relevant_passage(late, k):
+    curve = top_k_curve(passages(*[[5, 2, 2, 2]] * (100 - late), *[[2, 2, 5, 2]] * late))
     assert curve.recommended.value == k
 
 
