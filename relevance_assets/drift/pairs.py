@@ -36,8 +36,9 @@ def changed_cases(db: Database, before: str | None, after: str | None) -> Sequen
 def _changed(db: Database, before: str | None, after: str | None) -> Iterator[Pair]:
     old, new = (snapshots.cases(db, own) for own in (before, after))
     old_keys = renamed_cases(db, before, after).set_index("new_key")["old_key"]
-    new = new.assign(case_key=new["case_key"].map(old_keys).fillna(new["case_key"]))
-    both = old.merge(new.astype({"case_key": old["case_key"].dtype}), on="case_key")
+    if len(old_keys):
+        new = new.assign(case_key=new["case_key"].map(old_keys).fillna(new["case_key"]))
+    both = old.merge(new, on="case_key")
     changed = both[both["outputs_key_x"] != both["outputs_key_y"]]
     for batch in batched(changed[["case_key", "case_id_x", "case_id_y"]].itertuples(index=False)):
         _, old_ids, new_ids = zip(*batch, strict=True)

@@ -52,7 +52,7 @@ class Drift:
     guarded: frozenset[str]  # the metrics that must not have fallen for a release to be "better"
     losses: list[Loss]  # what no mean shows; collapsed slices first
     outcome: Outcome | None  # of all the gate's tests against the baseline; None if it has none
-    failed_regression: Loss | None  # the first
+    regressions: list[Loss]  # those that fail the gate
     doubts: list[Doubt]
     cases: list[FallenCase]  # those that fell most
     tags: list[FallenTag]  # those that lost more than the rest, beyond chance
@@ -106,9 +106,7 @@ class Drift:
             ),
             losses=[Loss.of(one, context) for one in losses],
             outcome=worst(one.outcome for one in tests) if tests else None,
-            failed_regression=next(
-                (Loss.of(one, context) for one in failed if one.kind == "regression"), None
-            ),
+            regressions=[Loss.of(one, context) for one in failed if one.kind == "regression"],
             doubts=doubts,
             cases=[replace(one, query=queries[one.case_id]) for one in fell],
             tags=[one for row in reports for one in _fallen_tags(row, metrics[row.metric], tags)],
@@ -149,12 +147,14 @@ class Drift:
         return rows
 
     def other_losses(self, told: Loss | None, *, every: bool = False) -> list[Loss]:
-        """The measures of evidence mostly fall together, so one stands for all, unless `every`."""
+        """Unless `every`, one stands for all that mostly fall together."""
         others = [loss for loss in self.losses if loss != told]
         if every:
             return others
         evidence = [loss for loss in self.losses if loss.found.kind == "evidence"]
         left_out = evidence if told in evidence else evidence[1:]
+        fallen = {one.found.metric for one in self.regressions}
+        left_out += [o for o in others if o.found.kind == "failing" and o.found.metric in fallen]
         return [loss for loss in others if loss not in left_out]
 
     def as_json(self) -> dict[str, Any]:

@@ -130,8 +130,8 @@ def _of_means(drift: Drift, gate: Outcome | None) -> Headline:
             text = f"{mover} {_moves(moved, part)}."
             lead = "Your system is unchanged." if unchanged else of_system
             return Headline(part, "doubt", Statement(lead, text) if lead else Statement(text))
-    if drift.outcome == "fail" and not drift.doubts and (failed := drift.failed_regression):
-        return Headline("worse", "bad", failed.as_headline)
+    if drift.regressions and not drift.doubts:
+        return Headline("worse", "bad", drift.regressions[0].as_headline)
     if unsure and drift.outcome == "pass":
         return Headline("allowed_loss", "plain", Statement(of_system, _ALLOWED))
     if unsure:
@@ -166,8 +166,8 @@ def _of_system(drift: Drift, gate: Outcome | None) -> Headline:
     is_worse = drift.outcome == "fail" if drift.outcome else not gains and gate != "pass"
     if is_worse and losses:
         kind, tone, how = "worse", "bad", "got worse"
-    elif is_worse and (failed := drift.failed_regression):
-        return Headline("worse", "bad", failed.as_headline, f"It {moves}.")
+    elif drift.regressions:
+        return Headline("worse", "bad", drift.regressions[0].as_headline, f"It {moves}.")
     elif not gains and "pass" in (drift.outcome, gate):
         kind, how = "allowed_loss", "changed, within what the gate allows"
     elif not gains:

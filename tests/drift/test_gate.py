@@ -48,8 +48,8 @@ def test_the_files_for_ci_keep_users_text_as_text(workspace):
     summary = workspace.summarized(answers([3] * 12, "2", query=query))
     gated = [(summary, summary.gate)]
     suite = ElementTree.fromstring(gate_files.junit(gated, {"support": 6}))[0]
-    assert (suite.get("time"), suite[0].get("time")) == ("6.000", "2.000")
-    assert [suite.get(count) for count in ("tests", "failures", "errors")] == ["3", "1", "1"]
+    assert (suite.get("time"), suite[0].get("time")) == ("6.000", "1.200")
+    assert [suite.get(count) for count in ("tests", "failures", "errors")] == ["5", "2", "1"]
     markdown = gate_files.markdown(gated)
     assert "| `a\\|b 'x' <img src=x> @all # [31m ` |" in markdown
     assert "\\<b\\>v1\\</b\\> @\u2060team" in markdown

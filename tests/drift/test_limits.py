@@ -82,7 +82,11 @@ def test_an_entry_of_must_pass_that_names_no_case_is_no_pass():
 def test_a_regression_fails_and_outranks_what_is_inconclusive():
     found = decide(replace(facts(GOOD, Release.of(GOOD.grades - 2)), calibrated=[]))
     assert gate_outcome(found) == "fail"
-    assert stops(found) == {"answer_score regression": "fail", "answer calibration": "inconclusive"}
+    assert stops(found) == {
+        "answer_score regression": "fail",
+        "answer failing": "fail",
+        "answer calibration": "inconclusive",
+    }
 
 
 def test_a_dataset_overrides_the_gate_key_by_key():

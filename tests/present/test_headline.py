@@ -65,7 +65,7 @@ def test_better_is_said_only_when_nothing_guarded_got_worse():
     old = Release.of([[5, 4]] * 30)
     assert of_arrays(old, release([])).kind == "better"
     assert of_drift(drift_of(old, release([]))[0], gate="fail").kind == "changed"
-    assert of_arrays(old, release([1] * 3)).kind == "changed"
+    assert of_arrays(old, release([1] * 3)).kind == "unsure"
     silent = release([ABSENT] * 4)
     assert of_arrays(old, silent).kind == "outputs"
     assert [one.kind for one in drift_of(old, silent)[1] if one.alert] == ["outputs"]
@@ -74,7 +74,7 @@ def test_better_is_said_only_when_nothing_guarded_got_worse():
 def test_a_retriever_that_loses_its_hits_has_not_got_better():
     old = Release.of([[ABSENT, 5, 1, 1, 1, 1]] * 30)
     drift, found = drift_of(old, Release.of([[ABSENT, 3]] * 30))
-    assert (of_drift(drift, "fail").kind, gate_outcome(found)) == ("evidence", "fail")
+    assert (of_drift(drift, "fail").kind, gate_outcome(found)) == ("worse", "fail")
 
 
 def test_worse_is_not_said_above_a_gate_that_passes(workspace):
@@ -82,7 +82,11 @@ def test_worse_is_not_said_above_a_gate_that_passes(workspace):
     workspace.configure(gate={"require_calibration": False, "margins": {"answer_score": 1.5}})
     summary = workspace.summarized(answers(4, "2"))
     assert (summary.gate.outcome, headline(summary).kind) == ("pass", "allowed_loss")
-    assert of_drift(summary.drift, gate="fail").kind == "worse"
+    workspace.configure(gate={"min": {"answer_score": 4.5}})
+    assert (headline(failed := workspace.summarized()).kind, failed.gate.outcome) == (
+        "demand",
+        "fail",
+    )
 
 
 def test_a_collapsed_slice_is_named_first_though_the_rest_gained():

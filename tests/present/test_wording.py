@@ -46,11 +46,20 @@ LOST = found("outputs", "answer", counted=1, out_of=24, case_ids=("a",))
 GONE = found("cases", counted=2, out_of=200, case_ids=("a", "b"))
 FLOOR = found("minimum", "answer_score", "fail", after=3.9996, threshold=4, counted=9, out_of=9)
 GAPS = {"gaps": {"no_value": 1, "removed": 2}, "out_of": 60}
+FAILING = found(
+    "failing", "answer", "fail", case_ids=("a", "b"), out_of=20, change=0.1, margin=0.05
+)
 SAID = [
     (SLICE, "lang=de got much worse. Answer relevance went from 5.00 to 1.00 on its 4 cases. The"),
     (replace(SLICE, outcome="inconclusive", why="gaps_at_worst"), "worst. The largest losses: a,"),
     (found("evidence", outcome="pass"), "No loss was seen"),
-    (found("evidence", outcome="pass", why="advised_top_k"), "keep 95% of the relevant"),
+    (replace(SLICE, why="refusals", before=None, out_of=5), "4 of its 5 cases began to decline"),
+    (FAILING, "2 of 20 cases went from a passing answer to a failing one: a and b. That is past"),
+    (replace(FAILING, metric="polite"), "began to fail on polite"),
+    (replace(FAILING, kind="refusals", outcome="pass", change=0.05), "That is within the 5%"),
+    (replace(FAILING, kind="citations", outcome="inconclusive"), "but could be chance"),
+    (found("misleading", outcome="pass"), "No case gained a misleading passage."),
+    (found("depth", "passage_score", change=0), "Like for like, it held steady."),
     (regression("inconclusive", "too_few_cases", "evidence"), "so few cases it could be chance"),
     (GONE, "lacks 2 of the baseline's 200 cases"),
     (LOST, "Of the 24 cases with answers in the baseline, 1 now has none: a."),
@@ -66,7 +75,9 @@ SAID = [
     (replace(FLOOR, why="not_measured"), "could not be measured."),
     (regression("fail", p_value=0.02), "could be as large as 0.25, where 0.2 is allowed"),
     (regression("fail", change=-2, p_value=0), "by 2.00 on 60 cases. Only 0.2 is allowed (p < 0"),
-    (regression("pass"), "fell by 0.10 on 60 cases. That rules out a loss of the 0.2 allowed."),
+    (regression("pass", bound=-0.19), "on 60 cases. That rules out a loss of the 0.2 allowed."),
+    (regression("pass", change=0.5, bound=0.3), "That rules out a loss of the 0.2 allowed."),
+    (regression("pass"), "These cases can't rule out a loss of up to 0.25."),
     (regression("pass", "identical", **GAPS), "2 no longer in the dataset and 1 that no longer"),
     (regression("inconclusive", "not_measured"), "both today and in the baseline"),
     (regression("inconclusive", "baseline_not_graded", out_of=70), "60 of the baseline's 70"),
@@ -74,7 +85,7 @@ SAID = [
     (regression("inconclusive", "gaps_at_worst", change_at_worst=-1, **GAPS), "by 1.00 if these"),
     (regression("inconclusive", "judge_shifted", judge_shift=-0.2), "(-0.20 on average)"),
     (regression("inconclusive", "too_few_cases", cases_needed=437), "about 440 in all would tell."),
-    (regression("inconclusive", "too_few_cases", margin_needed=0.3), '"answer_score" = 0.3 }'),
+    (regression("inconclusive", "too_few_cases", case_ids=("a",)), "Read a, or add cases"),
     (found("baseline", why="not_measured"), "no earlier baseline"),
     (found("baseline", "id", why="not_approved"), 'Baseline "v1" is only what an earlier gate'),
     (found("nothing_to_test"), "Set a threshold"),
@@ -169,8 +180,8 @@ def test_other_sentences():
             [[2, 5, 3]] * 20,
             "little to gain: k = 2 keeps 100% of the relevant passages and removes 0",
         ),
-        ([[5, 2]] * 24 + [[2, 2, 5], [2, 3, 2], [2, 3, 2]], "Use k = 1"),
-        ([[2, 5]] * 24 + [[2, 2, 5], [2, 3, 2], [2, 3, 2]], "little to gain: k = 2 keeps 96%"),
+        ([[5, 2]] * 23 + [[5, 2, 5], [2, 3, 2], [2, 3, 2]], "Use k = 1"),
+        ([[2, 5]] * 23 + [[2, 5, 5], [2, 3, 2], [2, 3, 2]], "little to gain: k = 2 keeps 96%"),
     ],
 )
 def test_a_top_k_that_is_hardly_better_than_chance_is_not_urged(cases, advice):
