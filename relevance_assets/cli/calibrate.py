@@ -14,12 +14,17 @@ if TYPE_CHECKING:
 @click.command("calibrate")
 @evaluation_option
 @dataset_option
+@click.option(
+    "--plant",
+    is_flag=True,
+    help="Pay now to test the judge with planted faults, as the first gate would.",
+)
 @shell_command
-def command(shell: Shell, reference: str | None, dataset: str | None) -> None:
+def command(shell: Shell, reference: str | None, dataset: str | None, plant: bool) -> None:
     """Say how well the judge agrees with your reviewers.
 
     It uses the labels in the dataset's file and those from review. It also says how many are still
-    needed, and whether promote --fit would help. It sends nothing to the judge.
+    needed, and whether promote --fit would help. Without --plant it sends nothing to the judge.
     """
     from relevance_assets.cli import display
     from relevance_assets.present.recalibration import refresh
@@ -38,6 +43,15 @@ def command(shell: Shell, reference: str | None, dataset: str | None) -> None:
     if name not in project.unlisted or (project.root / project.dataset(name).path).exists():
         read_labels(project, name)
     refresh(project, [evaluation], queue=True)
+    if plant:
+        from relevance_assets.evaluation.planting import prove_judge
+        from relevance_assets.evaluation.run import Run
+
+        with (
+            shell.observer() as observer,
+            Run(project, name, "", observer=observer).exclusive() as run,
+        ):
+            prove_judge(run, evaluation, charged=False)
     with project.warehouse.open() as db:
         rows, reports = calibration.reports(db, evaluation.evaluation_id), trust(db, evaluation)
         audit = review_queue.counts(db, evaluation, review_queue.Asker("", reason="audit"))
@@ -50,7 +64,9 @@ def command(shell: Shell, reference: str | None, dataset: str | None) -> None:
             display.heading(f"{rubric.title}, judged by {version.model}{fitted}")
             _show(rubric, report, has_cuts(version), audit.by_rubric.get(key, 0))
 
-    shell.answer({"evaluation_id": evaluation.evaluation_id, "rubrics": rows}, show)
+    planted = {key: one.proof.as_json() for key, one in reports.items() if one.proof}
+    data = {"evaluation_id": evaluation.evaluation_id, "rubrics": rows, "planted_faults": planted}
+    shell.answer(data, show)
 
 
 def _show(rubric: "Rubric", report: "Trust", has_cuts: bool, in_audit: int) -> None:
@@ -62,10 +78,13 @@ def _show(rubric: "Rubric", report: "Trust", has_cuts: bool, in_audit: int) -> N
         interval,
         untitled_verdict,
     )
+    from relevance_assets.present.planted import catches
 
     say(untitled_verdict(rubric, report), "green" if report.calibrated else "yellow", indent=2)
     for sentence in details(rubric, report, has_cuts=has_cuts, in_audit=in_audit):
         say(sentence, indent=2)
+    if report.proof:
+        say(str(catches(rubric, report.proof)), indent=2)
     if report.confusion:
         say()
         names = rubric.scale.names

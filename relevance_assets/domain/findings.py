@@ -54,6 +54,11 @@ Why = Literal[
     "unknown_entry",
     "not_approved",
     "ledger_lost",  # the epoch began because the ledger lost verdicts
+    "plantable",  # planted faults may stand in for labels. The next four say why they can't
+    "threshold",
+    "must_pass",
+    "high_risk",
+    "not_plantable",
 ]
 
 # Why one of the baseline's cases can't be compared.

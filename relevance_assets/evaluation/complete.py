@@ -9,6 +9,7 @@ from relevance_assets.drift.facts import Facts
 from relevance_assets.drift.moved import moved_cases, moved_tags
 from relevance_assets.drift.settings import Settings
 from relevance_assets.evaluation import alerts, handover
+from relevance_assets.evaluation.planting import prove_judge
 from relevance_assets.evaluation.run import Run
 from relevance_assets.present import changes
 from relevance_assets.present.gate import gate_of
@@ -68,11 +69,18 @@ def to_report(run: Run, drift: EvaluationId, calibration: EvaluationId) -> Evalu
     """The complete evaluation that both of a report's parents are about, gated if asked."""
     with run.warehouse() as db:
         evaluation = handover.to_read(db, drift, "complete")
-        if calibration == drift:
-            if run.gated:
-                record_gate(db, evaluation)
+        if calibration != drift:
+            is_ahead = (
+                handover.to_read(db, calibration, "started").created_at > evaluation.created_at
+            )
+            problem = "drift_reports and calibration_reports are about different evaluations."
+            raise handover.Refusal(problem, "drift_reports" if is_ahead else "calibration_reports")
+        if not run.gated:
             return evaluation
-        calibrated = handover.to_read(db, calibration, "started")
-    problem = "drift_reports and calibration_reports are about different evaluations."
-    is_ahead = calibrated.created_at > evaluation.created_at
-    raise handover.Refusal(problem, "drift_reports" if is_ahead else "calibration_reports")
+        found = findings.load(db, drift)
+    # Proving the judge can't save a release that fails, or a sample.
+    if not any(one.gates and (one.outcome == "fail" or one.kind == "sample") for one in found):
+        prove_judge(run, evaluation)
+    with run.warehouse() as db:
+        record_gate(db, evaluation)
+    return evaluation

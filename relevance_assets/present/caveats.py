@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from relevance_assets.present import wording
+from relevance_assets.present import planted, wording
+from relevance_assets.present.judge_trust import WILL_TEST
 from relevance_assets.present.summary import Summary
+from relevance_assets.present.trust import JudgeCheck
 from relevance_assets.warehouse.findings import Condition
 
 
@@ -17,16 +19,31 @@ def caveats(
             yield wording.coverage(summary.evaluation)
         yield from summary.unscored
     checks = [one for one in summary.checks if ("calibration", one.rubric.name) not in said]
+    if details or summary.explicit_gate:
+        proved = ((one.rubric, summary.proofs.get(one.rubric.name)) for one in checks)
+        yield from (str(planted.catches(rubric, proof)) for rubric, proof in proved if proof)
+    elif summary.blind_spots:
+        yield summary.blind_spots
     if details:
         yield from (summary.trust[one.rubric.name].verdict for one in checks)
         return
     yield from (one.finding for one in checks if one.state == "disagrees")
-    unchecked = [
-        one.rubric.name for one in checks if one.state in ("never_checked", "too_few_labels")
-    ]
-    if unchecked:
-        which = "" if len(unchecked) == len(summary.checks) else f" on {', '.join(unchecked)}"
-        yield f"The judge is not yet checked against people{which}. To do so: relevance review"
+    yield from _unchecked(summary, [one for one in checks if one.lacks_labels])
+
+
+def _unchecked(summary: Summary, checks: Sequence[JudgeCheck]) -> Iterator[str]:
+    """Labels are asked for only where planted faults can't stand in for them."""
+
+    def on(names: Sequence[str]) -> str:
+        return "" if len(names) == len(summary.checks) else f" on {', '.join(names)}"
+
+    plantable = {one.subject for one in summary.findings if one.why == "plantable"}
+    standing = {name for name, proof in summary.proofs.items() if proof.stands}
+    names = [one.rubric.name for one in checks if one.rubric.name not in plantable & standing]
+    if untested := [name for name in names if name in plantable and name not in summary.proofs]:
+        yield f"The judge is not yet tested{on(untested)}. {WILL_TEST}"
+    if others := [name for name in names if name not in untested]:
+        yield f"The judge is not yet checked against people{on(others)}. To do so: relevance review"
 
 
 def open_alerts(summary: Summary) -> str:

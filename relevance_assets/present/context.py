@@ -8,6 +8,7 @@ from relevance_assets.domain.changes import MetricChange
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.findings import Finding
 from relevance_assets.rubrics.metrics import Metrics
+from relevance_assets.trust.report import Trust
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Context:
     evaluation: Evaluation
     baseline: Evaluation | None = None
     changes: Mapping[str, MetricChange] = field(default_factory=dict)  # by metric
-    calibration: Mapping[str, str] = field(default_factory=dict)  # each rubric's verdict
+    calibration: Mapping[str, Trust] = field(default_factory=dict)  # by rubric
 
     def title(self, found: Finding) -> str:
         """That of its metric."""

@@ -72,8 +72,7 @@ def gate_of(db: Database, evaluation: Evaluation, findings: Sequence[Finding]) -
     if recorded := recorded_gates(db, [own]):
         return Gate(recorded[own], True, assurance(findings, Context(evaluation)))
     baseline = evaluations.get(db, evaluation.baseline_id) if evaluation.baseline_id else None
-    verdicts = {name: one.verdict for name, one in trust(db, evaluation).items()}
-    return Gate.of(findings, Context(evaluation, baseline, calibration=verdicts))
+    return Gate.of(findings, Context(evaluation, baseline, calibration=trust(db, evaluation)))
 
 
 def is_told(found: Finding, conditions: Sequence[Condition]) -> bool:

@@ -10,8 +10,9 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.findings import Finding
 from relevance_assets.domain.metrics import Metric
+from relevance_assets.domain.proofs import Proof
 from relevance_assets.drift.settings import Settings
-from relevance_assets.present import alerts, wording
+from relevance_assets.present import alerts, planted, wording
 from relevance_assets.present.drift import SHOWN_CASES, Drift
 from relevance_assets.present.fixes import Fixes, fixes
 from relevance_assets.present.gate import Gate, gate_of
@@ -57,6 +58,15 @@ class Summary:
     @property
     def explicit_gate(self) -> Gate | None:
         return self.gate if self.gate and self.gate.was_run else None
+
+    @property
+    def proofs(self) -> dict[RubricName, Proof]:
+        return {name: one.proof for name, one in self.trust.items() if one.proof}
+
+    @property
+    def blind_spots(self) -> str:
+        """One sentence, or none."""
+        return planted.blind_spots(self.proofs)
 
     @property
     def cost(self) -> str:
@@ -135,6 +145,7 @@ class Summary:
             "grades": self.grades,
             "failures": {failure.code: failure.items for failure in self.failures},
             "calibrated": {rubric: found.calibrated for rubric, found in self.trust.items()},
+            "planted_faults": {name: proof.as_json() for name, proof in self.proofs.items()},
             "usage": asdict(self.usage),
             "drift": self.drift and self.drift.as_json(),
             "failing_cases": self.fixes.failing,
@@ -185,7 +196,7 @@ def summarize(project: Project, evaluation_id: str, drift: Drift | None = None) 
             usage=results.usage(db, evaluation_id),
             trust=trusted,
             checks=[
-                JudgeCheck.of(rubric_of(evaluation.version[name]), one, project.config.calibration)
+                JudgeCheck.of(rubric_of(evaluation.version[name]), one)
                 for name, one in trusted.items()
             ],
             findings=found,

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from relevance_assets.config.review import CalibrationConfig
 from relevance_assets.rubrics import Rubric
 from relevance_assets.stats.agreement import share_agreed
 from relevance_assets.text.plain import count, share
@@ -21,18 +20,18 @@ class JudgeCheck:
     between_people: float | None = None  # the same for two people who labelled one item
 
     @classmethod
-    def of(cls, rubric: Rubric, trust: Trust, config: CalibrationConfig) -> "JudgeCheck":
+    def of(cls, rubric: Rubric, trust: Trust) -> "JudgeCheck":
         if not trust.by_people or not trust.confusion:
             return cls(rubric, "never_checked", 0, None)
-        needed = trust.labels_needed
-        has_enough = trust.by_people >= config.min_items if needed is None else needed == 0
-        # Labels that are all alike can't show a judge wrong, however many there are.
-        can_tell = has_enough and sum(map(any, trust.confusion)) > 1
         state: State = (
-            "agrees" if trust.calibrated else "disagrees" if can_tell else "too_few_labels"
+            "agrees" if trust.calibrated else "disagrees" if trust.disagrees else "too_few_labels"
         )
         agreed = share_agreed(trust.confusion, rubric.scale)
         return cls(rubric, state, trust.by_people, agreed, trust.people_agreement)
+
+    @property
+    def lacks_labels(self) -> bool:
+        return self.state in ("never_checked", "too_few_labels")
 
     @property
     def finding(self) -> str:

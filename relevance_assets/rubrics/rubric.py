@@ -9,9 +9,11 @@ from relevance_assets.domain import keys
 from relevance_assets.domain.calls import Request
 from relevance_assets.domain.cases import Case, Label
 from relevance_assets.domain.metrics import Metric
+from relevance_assets.domain.proofs import Damage
 from relevance_assets.domain.scales import Scale
 from relevance_assets.domain.verdicts import Verdict
 from relevance_assets.domain.versions import RubricSpec
+from relevance_assets.rubrics.damage import Damager
 from relevance_assets.rubrics.measures import Grades, Values
 from relevance_assets.rubrics.replies import LevelReply, Reply
 from relevance_assets.rubrics.units import UNITS, Item, Unit
@@ -60,6 +62,8 @@ class Rubric:
     threshold_key: str | None = None  # the setting that holds its lowest passing grade, if any
     # A passage that the gold answer rests on goes to review, if it is graded below this.
     gold_evidence_grade: int | None = None
+    # How to plant faults in its items. The first is the gross one, which a judge must catch.
+    damages: Mapping[Damage, Damager] | None = None
     rules: int = RULES
 
     @classmethod

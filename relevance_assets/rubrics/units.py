@@ -23,6 +23,7 @@ class Item(NamedTuple):
     passage: Passage | None = None
     span: Span | None = None
     gold_answer: int = 0  # which of several gold answers a sentence is from, counted from 0
+    field: str | None = None  # of the case, that a sentence is cut from
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def _passages(rubric: str, case: Case) -> Iterator[Item]:
 
 def _answer_sentences(rubric: str, case: Case) -> Iterator[Item]:
     for rank, span in enumerate(sentences(reasoning_blanked(case.answer or "")), 1):
-        yield Item(rubric, case, f"s{rank}", rank, span=span)
+        yield Item(rubric, case, f"s{rank}", rank, span=span, field="answer")
 
 
 def _gold_sentences(rubric: str, case: Case) -> Iterator[Item]:
@@ -61,7 +62,9 @@ def _gold_sentences(rubric: str, case: Case) -> Iterator[Item]:
     for number, text in enumerate(gold_answers_of(case)):
         for start, end in sentences(text):
             rank, span = rank + 1, Span(offset + start, offset + end)
-            yield Item(rubric, case, f"s{rank}", rank, span=span, gold_answer=number)
+            yield Item(
+                rubric, case, f"s{rank}", rank, span=span, gold_answer=number, field="gold_answer"
+            )
         offset += len(text) + 1
 
 

@@ -14,7 +14,7 @@ from relevance_assets.stats.agreement import Pairs
 from relevance_assets.stats.paired import among, conversations
 from relevance_assets.trust.report import Disagreement, Trust
 from relevance_assets.trust.verdict import Calibration, decide
-from relevance_assets.warehouse import calibration, labels
+from relevance_assets.warehouse import calibration, labels, proofs
 from relevance_assets.warehouse.database import Database
 
 __all__ = ["Trust", "calibrations", "trust"]
@@ -32,9 +32,13 @@ def calibrations(
 def trust(db: Database, evaluation: Evaluation) -> dict[str, Trust]:
     """As last stored, for each rubric that the evaluation has items of, in their order."""
     if stored := calibration.reports(db, evaluation.evaluation_id):
-        return {name: Trust.of(stored[name]) for name in evaluation.version if name in stored}
-    unchecked = "the judge is not calibrated yet. Run relevance calibrate."
-    return {one.name: Trust(False, f"{one.title}: {unchecked}") for one in _rubrics(db, evaluation)}
+        found = {name: Trust.of(stored[name]) for name in evaluation.version if name in stored}
+    else:
+        unchecked = "the judge is not calibrated yet. Run relevance calibrate."
+        rubrics = _rubrics(db, evaluation)
+        found = {one.name: Trust(False, f"{one.title}: {unchecked}") for one in rubrics}
+    proved = proofs.load(db, evaluation)
+    return {name: replace(own, proof=proved.get(name)) for name, own in found.items()}
 
 
 def _rubrics(db: Database, evaluation: Evaluation) -> list[Rubric]:

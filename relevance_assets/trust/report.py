@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, Self
 
+from relevance_assets.domain.proofs import Proof
 from relevance_assets.stats.agreement import Figure
 
 
@@ -54,6 +55,8 @@ class Trust:
     fit_gain: float | None = None
     advice: str | None = None
     disagreements: Sequence[Disagreement] = ()
+    disagrees: bool = False
+    proof: Proof | None = None  # from the table `planted_faults`
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> Self:

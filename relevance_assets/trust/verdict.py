@@ -77,7 +77,12 @@ def decide(
     """
     found = replace(found, labels_needed=max(config.min_items - found.by_people, 0))
     problems = tuple(_problems(found, config, used, unlabelled))
-    found = replace(found, calibrated=not problems)
+    # Labels that are all alike can't show a judge right, and show it wrong only if it mostly is.
+    is_open = (
+        any(isinstance(one, LabelsAlike) for one in problems) and (found.agreement or 0) >= 0.5
+    )
+    disagrees = bool(problems) and not found.labels_needed and not is_open
+    found = replace(found, calibrated=not problems, disagrees=disagrees)
     groups = np.asarray(holdout.cases).tolist()
     return Calibration(rubric, found, problems, config.min_alpha, groups)
 

@@ -2,9 +2,7 @@
 
 import pytest
 
-from relevance_assets.config.review import CalibrationConfig
 from relevance_assets.present.calibration import details, disagreement, untitled_verdict, worded
-from relevance_assets.present.trust import JudgeCheck
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.trust.report import Disagreement, Trust
 from relevance_assets.trust.verdict import (
@@ -22,15 +20,6 @@ FIFTY = {"n": 50, "cases": 50, "labelled_by": "people", "agreement": 0.9, "alpha
 
 def report(*problems, **figures):
     return worded(Calibration(ANSWER, Trust(not problems, "", **figures), problems, 0.4, []))
-
-
-@pytest.mark.parametrize(("needed", "disagrees"), [(10, False), (0, True)])
-@pytest.mark.parametrize("min_items", [5, 500])
-def test_whether_the_labels_were_enough_is_as_calibration_found_it(needed, disagrees, min_items):
-    confusion = [[25, 0, 0, 0, 0], *[[0] * 5] * 3, [0, 0, 0, 0, 25]]
-    trust = Trust(False, "", **FIFTY, confusion=confusion, labels_needed=needed)
-    found = JudgeCheck.of(ANSWER, trust, CalibrationConfig(min_items=min_items))
-    assert (found.state == "disagrees") == disagrees
 
 
 @pytest.mark.wording

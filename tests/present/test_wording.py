@@ -19,6 +19,7 @@ from relevance_assets.present.report import gate as report_gate
 from relevance_assets.present.report.tuning import _tuning
 from relevance_assets.present.summary import _unscored
 from relevance_assets.stats.tuning import top_k_curve
+from relevance_assets.trust.report import Trust
 from relevance_assets.warehouse.results import Failure
 
 OLD, NEW = (Release.of(np.full((30, 1), grade)) for grade in (5, 3))
@@ -28,7 +29,7 @@ CONTEXT = Context(
     NEW.evaluation(),
     replace(OLD.evaluation(), name="v1"),
     {"answer_score": CHANGE},
-    {"answer": "Not checked.", "passage": "Nor this."},
+    {"answer": Trust(False, "Not checked."), "passage": Trust(False, "Nor this.")},
 )
 
 
@@ -93,6 +94,8 @@ SAID = [
     (found("coverage", "answer", counted=4, out_of=5), "Only 4 of the 5 answer items"),
     (found("canary", "m"), "m may have changed."),
     (found("calibration", "answer"), "Not checked. To gate without that"),
+    (found("calibration", "answer", why="plantable"), "will test it with planted faults"),
+    (found("calibration", "answer", why="threshold"), "answer needs people's labels, since a thr"),
     (found("drift", "answer_score"), "fell from 5.00 to 3.00. Your system lowered it by 2.00. (30"),
     (found("judge", "m"), "the model behind the name m is another one"),
     (found("judge", "m", why="ledger_lost"), "lost earlier verdicts of m"),

@@ -3,7 +3,7 @@ import pytest
 from relevance_assets.config.review import CalibrationConfig
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.rubrics.replies import NO_CLAIM
-from relevance_assets.stats.agreement import Figure, Pairs, alpha
+from relevance_assets.stats.agreement import Figure, Pairs, alpha, confusion, share_agreed
 from relevance_assets.trust.labels import read_labels
 from relevance_assets.trust.report import Trust
 from relevance_assets.trust.verdict import (
@@ -47,9 +47,17 @@ def test_a_judge_is_calibrated_if_nothing_is_missing(grades, labels, more, probl
     ranges = [label if isinstance(label, tuple) else (label, label) for label in labels]
     low, high = [low for low, _ in ranges], [high for _, high in ranges]
     pairs = Pairs(range(len(grades)), low, high, grades, ANSWER.scale)
-    figures = {"n": len(grades), "labelled_by": "people", "alpha": alpha(pairs)} | more
+    agreed = share_agreed(confusion(pairs), ANSWER.scale)
+    figures = {
+        "n": len(grades),
+        "labelled_by": "people",
+        "alpha": alpha(pairs),
+        "agreement": agreed,
+    } | more
     found = decide(Trust(False, "", **figures), ANSWER, CalibrationConfig(), pairs, pairs, 7)
     assert (list(found.problems), found.figures.calibrated) == (problems, not problems)
+    cannot_tell = any(isinstance(one, TooFewLabels | LabelsAlike) for one in problems)
+    assert found.figures.disagrees == (bool(problems) and not cannot_tell)
 
 
 def test_calibration_carries_over_to_new_outputs_but_the_corrected_mean_does_not(workspace):

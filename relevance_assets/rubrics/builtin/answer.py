@@ -11,6 +11,7 @@ from relevance_assets.domain.calls import Request
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.scales import Scale
 from relevance_assets.domain.verdicts import AMBIGUOUS, Verdict
+from relevance_assets.rubrics import damage
 from relevance_assets.rubrics.builtin.one_to_five import read_score, score_schema
 from relevance_assets.rubrics.gold_answers import gold_answers_of
 from relevance_assets.rubrics.measures import Grades, Values
@@ -162,6 +163,13 @@ RUBRIC = Rubric(
     measure=_measure,
     rule=_by_rule,
     threshold_key="answers.threshold",
+    damages={
+        "other_answer": damage.other_answer,
+        "refusal": damage.refusal,
+        "invented_sentence": damage.invented_sentence,
+        "altered_number": damage.altered_number("answer", against="passages"),
+        "dropped_fact": damage.dropped_fact("answer"),
+    },
     embedded=_embedded,
     required_placeholders=("QUERY", "CONTEXT", "ANSWER"),
     optional_placeholders=("GOLD_ANSWER", "RISK_LEVEL"),

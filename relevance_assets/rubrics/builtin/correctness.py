@@ -2,6 +2,7 @@
 
 from relevance_assets.domain.scales import Scale
 from relevance_assets.domain.verdicts import Verdict
+from relevance_assets.rubrics import damage
 from relevance_assets.rubrics.builtin.sentence_grades import as_verdicts, spans
 from relevance_assets.rubrics.rubric import Rubric
 from relevance_assets.rubrics.units import GOLD_SENTENCE, Item
@@ -45,6 +46,11 @@ RUBRIC = Rubric(
     shows=frozenset({"query", "gold_answer", "answer"}),
     rule=_blank,
     evidence="answer",
+    damages={
+        "other_answer": damage.other_answer,
+        "altered_number": damage.altered_number("answer", against="gold_answer"),
+        "dropped_fact": damage.dropped_fact("answer"),
+    },
     embedded=lambda judge, asked: as_verdicts(
         SCALE,
         judge.correctness(

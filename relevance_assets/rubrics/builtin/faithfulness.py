@@ -2,6 +2,7 @@
 
 from relevance_assets.domain.scales import Scale
 from relevance_assets.domain.verdicts import Verdict
+from relevance_assets.rubrics import damage
 from relevance_assets.rubrics.builtin.sentence_grades import as_verdicts, spans
 from relevance_assets.rubrics.rubric import Rubric
 from relevance_assets.rubrics.units import ANSWER_SENTENCE, Item
@@ -43,6 +44,11 @@ RUBRIC = Rubric(
     shows=frozenset({"query", "answer", "passages"}),
     rule=_states_nothing,
     evidence="passages",
+    damages={
+        "other_passages": damage.other_passages,
+        "invented_sentence": damage.invented_sentence,
+        "altered_number": damage.altered_number("answer", against="passages"),
+    },
     embedded=lambda judge, asked: as_verdicts(
         SCALE,
         judge.faithfulness(

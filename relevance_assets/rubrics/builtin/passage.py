@@ -11,6 +11,7 @@ from relevance_assets.domain.calls import Request
 from relevance_assets.domain.cases import NOISE, Label
 from relevance_assets.domain.scales import Scale
 from relevance_assets.domain.verdicts import Verdict
+from relevance_assets.rubrics import damage
 from relevance_assets.rubrics.builtin import passage_metrics
 from relevance_assets.rubrics.builtin.one_to_five import read_score, score_schema
 from relevance_assets.rubrics.gold_answers import gold_answers_of
@@ -154,6 +155,10 @@ RUBRIC = Rubric(
     rules=1,  # it reads no answer, and cuts no sentences
     empty_grade=NOISE,
     gold_evidence_grade=3,
+    damages={
+        "other_passages": damage.other_passages,
+        "altered_number": damage.altered_number("passages", against="gold_answer"),
+    },
     embedded=_embedded,
     required_placeholders=("QUERY", "GOLD_ANSWER", "PASSAGES"),
     optional_placeholders=("EXAMPLES", "RISK_LEVEL"),

@@ -1,6 +1,7 @@
 """Recall: was the evidence found? Each sentence of the gold answer is sought in the passages."""
 
 from relevance_assets.domain.scales import Scale
+from relevance_assets.rubrics import damage
 from relevance_assets.rubrics.builtin.sentence_grades import as_verdicts, spans
 from relevance_assets.rubrics.rubric import Rubric
 from relevance_assets.rubrics.units import GOLD_SENTENCE
@@ -33,6 +34,11 @@ RUBRIC = Rubric(
     needs=frozenset({"gold_answer", "passages"}),
     shows=frozenset({"query", "gold_answer", "passages"}),
     evidence="passages",
+    damages={
+        "other_passages": damage.other_passages,
+        "altered_number": damage.altered_number("passages", against="gold_answer"),
+        "dropped_fact": damage.dropped_fact("passages"),
+    },
     embedded=lambda judge, asked: as_verdicts(
         SCALE,
         judge.recall(

@@ -6,6 +6,7 @@ SELECT
     e.evaluation_id,  -- The evaluation.
     c.rubric,  -- The rubric's name. <- validated_scores.rubric
     c.calibrated,  -- Whether enough of people's labels agree well enough with the judge. <- labels.labelled_by, labels.label_low, labels.label_high, validated_scores.score
+    c.disagrees,  -- Whether enough of them show that it does not. Planted faults then count for nothing.
     c.verdict,  -- The same in words, with what is missing.
     c.labelled_by,  -- Whose labels the statistics rest on: people, or model if people gave none. <- labels.labelled_by
     c.n,  -- Labelled texts that this judge has graded, from the dataset and the random audit. <- labels.text_key, labels.source

@@ -5,8 +5,10 @@ SELECT
     f.position,  -- The order in which they are shown, from 0.
     f.kind,  -- slice, failing, refusals, citations, misleading, evidence, cases, outputs, sample, must_pass, minimum, maximum, regression, baseline, nothing_to_test, coverage, canary, calibration, drift, depth or judge.
     f.subject,  -- The TAG=VALUE, metric, rubric, model or baseline concerned. Empty if there is none.
-    CASE WHEN f.kind <> 'calibration' THEN f.outcome WHEN c.calibrated THEN 'pass' ELSE 'inconclusive' END
-        AS outcome,  -- pass, fail or inconclusive. That of calibration follows calibration_reports, as labels arrive.
+    CASE WHEN f.kind <> 'calibration' THEN f.outcome
+        WHEN c.calibrated OR (f.why = 'plantable' AND p.seen AND NOT c.disagrees) THEN 'pass'
+        ELSE 'inconclusive' END
+        AS outcome,  -- pass, fail or inconclusive. That of calibration follows calibration_reports and planted_faults, as they change.
     f.why,  -- What settled it: measured, or a special cause such as too_few_cases or judge_shifted.
     f.gates,  -- Whether it counts towards the gate's outcome, which is the worst of those that do.
     f.alert,  -- Whether it is sure enough for an alert. A gate or an experiment raises none.
@@ -34,5 +36,8 @@ SELECT
 FROM internal.findings f
 JOIN internal.evaluations e USING (evaluation_id)
 LEFT JOIN internal.calibration_reports c ON (c.evaluation_id, c.rubric) = (f.evaluation_id, f.subject)
+LEFT JOIN internal.judges j ON (j.evaluation_id, j.rubric) = (f.evaluation_id, f.subject)
+LEFT JOIN internal.planted_faults p
+    ON p.gross AND (p.dataset, p.rubric, p.version_id, p.epoch) = (e.dataset, j.rubric, j.version_id, j.epoch)
 WHERE e.stage = 'complete'
 ORDER BY f.evaluation_id, f.position
