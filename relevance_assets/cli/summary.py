@@ -3,10 +3,12 @@
 import os
 from collections.abc import Sequence
 
+from relevance_assets.cli import changed_cases
 from relevance_assets.cli.display import heading, number, say, table
 from relevance_assets.domain.findings import worst
 from relevance_assets.domain.suggested import SUGGESTED_MODEL
 from relevance_assets.present import wording
+from relevance_assets.present.case_changes import clipped
 from relevance_assets.present.caveats import caveats, open_alerts
 from relevance_assets.present.drift import Drift
 from relevance_assets.present.fixes import Fix
@@ -14,7 +16,6 @@ from relevance_assets.present.gate import Gate, is_told
 from relevance_assets.present.headline import Headline, headline
 from relevance_assets.present.summary import Summary
 from relevance_assets.project.folder import Project
-from relevance_assets.text.plain import one_line
 from relevance_assets.warehouse.findings import Condition
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
@@ -29,6 +30,7 @@ def show(project: Project, found: Sequence[Summary], *, details: bool = False) -
     for summary in found:
         _summary(summary, details)
         if details:
+            changed_cases.show_all(project, summary)
             _details(summary)
     embedded = any(one.embedded for each in found for one in each.evaluation.version.values())
     variable = project.config.judge.api_key_env
@@ -51,6 +53,8 @@ def _summary(summary: Summary, details: bool) -> None:
     cases = wording.count(evaluation.cases, "case")
     heading(f"{evaluation.dataset}: {cases}, judged by {summary.judge}")
     told = _gate(gate, details) if gate else []
+    if gate and not details:
+        changed_cases.show_first(summary, 1 if gate.outcome == "pass" else 3)
     # A gate that fails has said how the system changed, by a stricter test than an alert's.
     if not (gate and gate.outcome == "fail" and evaluation.cause in ("system", "none")):
         show_headline(headline(summary), drift, told, details=details)
@@ -60,6 +64,8 @@ def _summary(summary: Summary, details: bool) -> None:
     say()
     _means(summary, details)
     fixes = summary.fixes.all if details else summary.fixes.top
+    if gate and not details and (gate.outcome == "pass" or summary.newly_failing):
+        fixes = []  # a gate is about what this release changed
     if fixes:
         heading(f"What to fix. {summary.failing}")
     for place, fix in enumerate(fixes, 1):
@@ -90,6 +96,8 @@ def _gate(gate: Gate, details: bool) -> Sequence[Condition]:
         if gate.outcome == "fail" and "inconclusive" in outcomes:
             rest += f" and {outcomes.count('inconclusive')} could not tell"
         say(f"{rest}.", "dim", indent=2)
+    if gate.outcome == "pass" and gate.assurance:
+        say(gate.assurance, indent=2)
     say()
     return gate.conditions if details else gate.deciding
 
@@ -127,9 +135,8 @@ def _fix(place: int, fix: Fix, details: bool) -> None:
         say(f'Such as "{_short(fix.examples[0].query)}" ({examples})', "dim", indent=5)
 
 
-def _short(text: str, length: int = 48) -> str:
-    text = one_line(text)
-    return text if len(text) <= length else text[: length - 1] + "…"
+def _short(text: str) -> str:
+    return clipped(text, 48)
 
 
 def _details(summary: Summary) -> None:

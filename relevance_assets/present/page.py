@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.scales import Level
+from relevance_assets.present.changed_cases import ChangedCase
 from relevance_assets.present.fixes import Fix
 from relevance_assets.present.wording import Statement
 
@@ -166,6 +167,13 @@ class Cases:
 
 
 @dataclass(frozen=True)
+class ChangedCases:
+    title: str
+    shown: Sequence[ChangedCase]
+    others: int
+
+
+@dataclass(frozen=True)
 class Page:
     dataset: str
     evaluation_id: str
@@ -176,6 +184,7 @@ class Page:
     headline: Statement
     details: str  # of the headline
     lede: str
+    changed: Sequence[ChangedCases]  # those that newly fail, then those that were fixed
     fixes: Sequence[Fix]  # the top three
     statuses: Sequence[Status]
     scores: Sequence[ScoreTile]

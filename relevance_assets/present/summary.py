@@ -13,6 +13,7 @@ from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.proofs import Proof
 from relevance_assets.drift.settings import Settings
 from relevance_assets.present import alerts, planted, wording
+from relevance_assets.present.changed_cases import ChangedCase, changed_cases
 from relevance_assets.present.drift import SHOWN_CASES, Drift
 from relevance_assets.present.fixes import Fixes, fixes
 from relevance_assets.present.gate import Gate, gate_of
@@ -50,6 +51,8 @@ class Summary:
     alerts: list[Alert]
     drift: Drift | None  # None for a baseline itself, and where there is none
     fixes: Fixes
+    newly_failing: list[ChangedCase]  # with any others that stop the gate; those that do come first
+    fixed: list[ChangedCase]
 
     @property
     def settings(self) -> Settings:
@@ -149,6 +152,8 @@ class Summary:
             "usage": asdict(self.usage),
             "drift": self.drift and self.drift.as_json(),
             "failing_cases": self.fixes.failing,
+            "newly_failing": [one.as_json() for one in self.newly_failing],
+            "fixed": [one.as_json() for one in self.fixed],
             "faults": self.fixes.faults,
             "fixes": [asdict(fix) for fix in self.fixes.all],
             "alerts": [asdict(alert) for alert in self.alerts],
@@ -167,6 +172,7 @@ def summarize(project: Project, evaluation_id: str, drift: Drift | None = None) 
                 f"Evaluation {evaluation.title} is from an earlier release, and its findings could "
                 "not be worked out. Its grades are in the tables: relevance sql"
             )
+        newly_failing, fixed = ([], []) if drift else changed_cases(db, evaluation, found)
         gate = None
         if drift is None:
             drift, gate = _drift(db, settings, evaluation, found), gate_of(db, evaluation, found)
@@ -204,6 +210,8 @@ def summarize(project: Project, evaluation_id: str, drift: Drift | None = None) 
             alerts=[] if evaluation.experiment else alerts.standing_at(db, evaluation),
             drift=drift,
             fixes=fixes(db, evaluation),
+            newly_failing=newly_failing,
+            fixed=fixed,
         )
 
 

@@ -51,7 +51,7 @@ def test_the_files_for_ci_keep_users_text_as_text(workspace):
     assert (suite.get("time"), suite[0].get("time")) == ("6.000", "1.200")
     assert [suite.get(count) for count in ("tests", "failures", "errors")] == ["5", "2", "1"]
     markdown = gate_files.markdown(gated)
-    assert "| `a\\|b 'x' <img src=x> @all # [31m ` |" in markdown
+    assert "`` a|b `x` <img src=x> @all # [31m ``" in markdown
     assert "\\<b\\>v1\\</b\\> @\u2060team" in markdown
 
 

@@ -80,6 +80,7 @@ def _page(project: Project, summary: Summary, with_cases: bool, *, is_comparison
         headline=_headline(found, gated),
         details=found.more,
         lede=overview.lede(summary, found),
+        changed=overview.changed(summary),
         fixes=summary.fixes.top,
         statuses=statuses if is_comparison else [gate.status(gated), *statuses],
         scores=scores.scores(summary),

@@ -79,7 +79,9 @@ def _title(condition: Condition, version: JudgeVersion) -> str:
             return f"{Metrics.of(version)[subject].title}, regression"
         case "minimum" | "maximum":
             return f"{Metrics.of(version)[subject].title}, {kind}"
-        case "calibration" | "coverage" | "failing" if subject:
+        case "failing":
+            return f"{rubric_of(version[subject]).title}, failing cases"
+        case "calibration" | "coverage" if subject:
             return f"{rubric_of(version[subject]).title}, {kind}"
         case "slice" if subject:
             return condition.name

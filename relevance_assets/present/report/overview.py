@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from relevance_assets.domain.verdicts import MIN_COVERAGE
-from relevance_assets.present import wording
+from relevance_assets.present import changed_cases, wording
 from relevance_assets.present.caveats import open_alerts
 from relevance_assets.present.drift import Drift
 from relevance_assets.present.headline import Headline
 from relevance_assets.present.level import level
-from relevance_assets.present.page import Status, Tone
+from relevance_assets.present.page import ChangedCases, Status, Tone
 from relevance_assets.present.summary import Summary
 from relevance_assets.present.trust import State
 
@@ -25,9 +25,21 @@ def lede(summary: Summary, headline: Headline) -> str:
     """Of how good the outputs are, only the first sentence: the others repeat the scores."""
     said = level(summary)
     sentences = [] if headline.said == said else [said.lead]
-    if summary.fixes.failing:
+    gate = summary.explicit_gate
+    if summary.fixes.failing and not (gate and gate.outcome == "pass"):
         sentences.append(summary.failing)
     return " ".join(sentences)
+
+
+def changed(summary: Summary) -> list[ChangedCases]:
+    return [
+        ChangedCases(title(cases), cases[:most], len(cases[most:]))
+        for cases, title, most in (
+            (summary.newly_failing, changed_cases.title, changed_cases.IN_FULL),
+            (summary.fixed, changed_cases.title_of_fixed, 3),
+        )
+        if cases
+    ]
 
 
 def facts(summary: Summary) -> list[tuple[str, str]]:

@@ -31,6 +31,8 @@ def without_texts(summary: Summary) -> Summary:
         evaluation=replace(evaluation, meta={}, warnings=[warned] if evaluation.warnings else []),
         failures=[replace(one, details=[(IN_FULL, one.items)]) for one in summary.failures],
         worst=[],
+        newly_failing=[],
+        fixed=[],
         alerts=alerts,
         drift=drift,
         fixes=replace(summary.fixes, all=[_fix(one) for one in summary.fixes.all]),

@@ -58,6 +58,7 @@ class Assets:
 def sections(page: Page) -> dict[str, str]:
     """The id and title of each part of the overview that the page has, below its first screen."""
     parts = (
+        ("changed", "Changed cases", page.changed),
         ("change", "Change", page.baseline),
         ("gate", "Gate", page.gate),
         ("trends", "Trends", page.history and page.history.trends),
