@@ -21,6 +21,7 @@ from relevance_assets.warehouse.findings import Condition
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 _OUTCOMES = {"pass": "passes", "fail": "fails", "inconclusive": "is inconclusive"}
 _TONES = {"good": "green", "bad": "red", "doubt": "yellow", "plain": ""}
+_REASONS = 6  # of a gate, so that its cases stay on the screen
 _KEY_HINT = """${variable} is set. For a stronger judge, put this in relevance.toml:
 [judge]
 model = "{model}\""""
@@ -89,8 +90,10 @@ def _gate(gate: Gate, details: bool) -> Sequence[Condition]:
         for one in gate.conditions:
             say(f"{one.outcome}: {one.reason}", _COLOURS[one.outcome], indent=2)
     else:
-        for reason in gate.reasons:
+        for reason in gate.reasons[:_REASONS]:
             say(f"- {reason}", _COLOURS[gate.outcome], indent=2)
+        if more := len(gate.reasons[_REASONS:]):
+            say(f"- And {more:,} more, which --details shows.", _COLOURS[gate.outcome], indent=2)
         outcomes = [one.outcome for one in gate.conditions]
         rest = f"Of its {len(outcomes)} checks, {outcomes.count('pass')} passed"
         if gate.outcome == "fail" and "inconclusive" in outcomes:

@@ -172,7 +172,7 @@ class Sides:
     def misleading(self) -> list[Change]:
         rubric = self.rubrics[GRADES_PASSAGES]
         others = self.better.items(rubric)
-        said = self._either("Misleading passage", "A misleading passage is gone")
+        said = self._either("Misleading passage", "This passage no longer misleads")
         return [
             Change("misleading", said, item.text, item.passage_id, item.reason)
             for text, item in self.worse.items(rubric).items()

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import chain, zip_longest
 from os.path import commonprefix
 from typing import Any
 
@@ -25,7 +26,8 @@ from relevance_assets.warehouse.database import Database
 
 IN_FULL = 10  # cases of each list, whose texts a summary loads
 _EVERY_RANK = 2**31 - 1
-_LOSSES: tuple[Kind, ...] = ("slice", "evidence", "regression", "outputs")
+_TESTS: tuple[Kind, ...] = ("evidence", "regression")  # these name the cases that fell
+_LOSSES: tuple[Kind, ...] = (*_TESTS, "slice", "outputs")
 
 
 @dataclass(frozen=True)
@@ -81,11 +83,15 @@ def named(findings: Sequence[Finding]) -> tuple[list[ChangedCase], list[ChangedC
     """Those behind the gravest findings come first, each finding's in turn."""
     worse, fixed = defaultdict(list), defaultdict(list)
     places: dict[str, tuple[int, bool, int]] = {}
+    fell = {one.metric: set(one.case_ids) for one in findings if one.kind in _TESTS}
     for one in findings:
+        ids = one.case_ids
+        if (one.kind, one.why) == ("slice", "measured") and one.metric in fell:
+            ids = tuple(filter(fell[one.metric].__contains__, ids))  # it names all of its cases
         gravity = ("fail", "inconclusive", "pass").index(one.outcome) if one.gates else 2
         must_pass = (one.kind, one.outcome) == ("must_pass", "fail")
         if one.kind in NEW_FAULTS or must_pass or (one.kind in _LOSSES and gravity < 2):
-            for at, case_id in enumerate(one.case_ids):
+            for at, case_id in enumerate(ids):
                 worse[case_id].append(one)
                 place = gravity, not (one.kind in NEW_FAULTS or must_pass), at
                 places[case_id] = min(place, places.get(case_id, place))
@@ -135,20 +141,27 @@ def described(
             before = then.get(old_ids.get(one.case_id, "")) or Side(Case("", ""), [])
             better, worse = (after, before) if is_fix else (before, after)
             sides = Sides(better, worse, rubrics, settings.answer_threshold, is_fix)
-            in_order = sorted(one.findings, key=lambda found: found.kind != "refusals")
-            changes = (c for found in in_order for c in _changes(sides, found, metrics))
-            # One passage may be lost to several measures. Any of them may have the judge's reason.
-            once: dict[tuple[str, str | None], Change] = {}
-            for change in changes:
-                if not once.setdefault(key := (change.said, change.text), change).reason:
-                    once[key] = change
             yield replace(
                 one,
                 query=after.case.query,
                 before=before.case.answer,
                 after=after.case.answer,
-                changes=list(once.values()),
+                changes=_in_turn(sides, one.findings, metrics),
             )
+
+
+def _in_turn(sides: Sides, findings: Sequence[Finding], metrics: Metrics) -> list[Change]:
+    """One for each new fault, then a second for each, so that the first few tell of them all."""
+    faults = [one for one in findings if one.kind in (*NEW_FAULTS, "must_pass")]
+    faults.sort(key=lambda one: (one.kind != "refusals", one.outcome == "pass"))
+    turns = zip_longest(*(_changes(sides, one, metrics) for one in faults))
+    others = (_changes(sides, one, metrics) for one in findings if one not in faults)
+    # One passage may be lost to several measures. Any of them may have the judge's reason.
+    once: dict[tuple[str, str | None], Change] = {}
+    for change in filter(None, chain(*turns, *others)):
+        if not once.setdefault(key := (change.said, change.text), change).reason:
+            once[key] = change
+    return list(once.values())
 
 
 def _changes(sides: Sides, found: Finding, metrics: Metrics) -> list[Change]:
@@ -171,7 +184,9 @@ def _changes(sides: Sides, found: Finding, metrics: Metrics) -> list[Change]:
     if about.guard and not about.rubric:
         return sides.known_evidence()
     shown = sides.graded(about.rubric) if about.rubric else []
-    return shown or [Change("grade", f"{about.title} got {'better' if sides.is_fix else 'worse'}")]
+    if shown or found.kind not in _TESTS:
+        return shown
+    return [Change("grade", f"{about.title} got worse")]
 
 
 def _old_ids(db: Database, before: str, after: str | None) -> dict[str, str]:

@@ -17,7 +17,7 @@ from relevance_assets.warehouse.findings import Condition
 
 Gated = Sequence[tuple[Summary, Gate]]
 LIMIT = 65_000  # bytes. GitHub takes a comment of 65,536 characters, however it counts them
-CHANGES, NAMED = 4, 30  # shown of one case; cases that are only named
+CHANGES, NAMED = 5, 30  # shown of one case; cases that are only named
 _MARKS = {"fail": "❌", "inconclusive": "⚠️"}
 # Not "skipped" for inconclusive: CI shows a skipped test as green.
 _ELEMENTS: dict[Outcome, str] = {"fail": "failure", "inconclusive": "error"}
@@ -52,7 +52,7 @@ def _section(summary: Summary, gate: Gate, cases: int) -> Iterator[str]:
         yield f"### {title_of_fixed(fixed)}"
         yield from _cases(fixed, min(cases, 3))
     yield "### Conditions that did not pass"
-    yield from _conditions(gate)
+    yield "\n".join(_conditions(gate))
     if cases == IN_FULL and (folded := "\n".join(_folded(summary, gate))):
         yield f"<details><summary>The other conditions, and more</summary>\n{folded}\n\n</details>"
     yield _footer(summary)
@@ -198,6 +198,8 @@ def _cases_behind(condition: Condition, cases: Sequence[ChangedCase]) -> Iterato
     for one in own[:NAMED]:
         asked = f": {clipped(one.query, 200)}" if one.query is not None else ""
         yield f"Case {clipped(one.case_id, 100)}{asked}"
-        yield from (f"  {change.in_a_line(1000)}" for change in one.changes[:CHANGES])
+        yield from (
+            f"  {c.in_a_line(200 if c.passage_id else 1000)}" for c in one.changes[:CHANGES]
+        )
     if more := len(own[NAMED:]):
         yield f"And {more:,} more."

@@ -171,9 +171,9 @@ def test_cases_that_stop_the_gate_come_first_and_only_new_faults_are_called_new(
         [
             Finding("refusals", "", "pass", case_ids=("tolerated", "both"), fixed_ids=("ok",)),
             Finding("evidence", "", "inconclusive", case_ids=("unsure",)),
-            Finding("slice", "a=b", "fail", case_ids=("fell", "both")),
+            Finding("slice", "a=b", "fail", case_ids=("fell", "both", "held"), metric="m"),
             Finding("failing", "answer", "fail", case_ids=("new",), fixed_ids=("tolerated",)),
-            Finding("regression", "answer_score", "pass", case_ids=("harmless",)),
+            Finding("regression", "m", "pass", case_ids=("fell", "both", "other"), metric="m"),
             Finding("cases", "", "inconclusive", case_ids=("removed",)),
         ]
     )
@@ -221,3 +221,24 @@ def test_a_passage_that_was_only_merged_or_renamed_is_not_called_lost():
     assert (lost.text, lost.passage_id) == (ONE, "d1")
     (lower,) = Sides(before, side({"a": TWO, "b": ONE}), BUILT_IN, 4).evidence()
     assert (lower.text, re.findall(r"\d", lower.said)) == (ONE, ["1", "2"])
+
+
+def test_a_case_that_must_pass_is_shown_without_a_baseline_and_is_not_called_new(workspace):
+    cases = [good(0), good(1, "No [[answer 2]]") | {"must_pass": True}]
+    (one,) = workspace.summarized(cases).newly_failing
+    assert (one.case_id, one.is_new, one.before, one.after) == (
+        "q1",
+        False,
+        None,
+        "No [[answer 2]]",
+    )
+    assert one.changes[-1].reason
+
+
+def test_the_baselines_grades_are_those_of_todays_judge(workspace):
+    def graded(marks):
+        return [good(n, f"So [[answer {marks}]]") for n in range(3)]
+
+    workspace.complete(graded("2 judge-b=4"))
+    summary = workspace.summarized(graded("1 judge-b=3"), model="judge-b")
+    assert [re.findall(r"\d", c.changes[0].said) for c in summary.newly_failing] == [["4", "3"]] * 3
