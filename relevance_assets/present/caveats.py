@@ -19,9 +19,13 @@ def caveats(
             yield wording.coverage(summary.evaluation)
         yield from summary.unscored
     checks = [one for one in summary.checks if ("calibration", one.rubric.name) not in said]
-    if details or summary.explicit_gate:
-        proved = ((one.rubric, summary.proofs.get(one.rubric.name)) for one in checks)
-        yield from (str(planted.catches(rubric, proof)) for rubric, proof in proved if proof)
+    gate = summary.explicit_gate
+    if details or (gate and gate.outcome != "fail"):
+        for one in summary.checks:
+            name = one.rubric.name
+            is_told = one not in checks and one.lacks_labels and name in _plantable(summary)
+            if name in summary.proofs and not is_told:
+                yield str(planted.catches(one.rubric, summary.proofs[name]))
     elif summary.blind_spots:
         yield summary.blind_spots
     if details:
@@ -31,13 +35,17 @@ def caveats(
     yield from _unchecked(summary, [one for one in checks if one.lacks_labels])
 
 
+def _plantable(summary: Summary) -> set[str]:
+    return {one.subject for one in summary.findings if one.why == "plantable"}
+
+
 def _unchecked(summary: Summary, checks: Sequence[JudgeCheck]) -> Iterator[str]:
     """Labels are asked for only where planted faults can't stand in for them."""
 
     def on(names: Sequence[str]) -> str:
         return "" if len(names) == len(summary.checks) else f" on {', '.join(names)}"
 
-    plantable = {one.subject for one in summary.findings if one.why == "plantable"}
+    plantable = _plantable(summary)
     standing = {name for name, proof in summary.proofs.items() if proof.stands}
     names = [one.rubric.name for one in checks if one.rubric.name not in plantable & standing]
     if untested := [name for name in names if name in plantable and name not in summary.proofs]:

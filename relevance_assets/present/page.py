@@ -136,7 +136,7 @@ class Agreement:
 
     title: str
     tone: Tone
-    is_checked: bool  # against people's labels
+    is_checked: bool  # against people's labels, or planted faults
     finding: str
     verdict: str
     figures: Sequence[tuple[str, str]]

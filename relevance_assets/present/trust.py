@@ -1,4 +1,4 @@
-"""Whether a rubric's judge agrees with people, disagrees, or has not been checked against them."""
+"""How a rubric's judge has fared against people's labels, or else against planted faults."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,7 +8,9 @@ from relevance_assets.stats.agreement import share_agreed
 from relevance_assets.text.plain import count, share
 from relevance_assets.trust.report import Trust
 
-State = Literal["agrees", "disagrees", "too_few_labels", "never_checked"]
+State = Literal[
+    "agrees", "disagrees", "catches_faults", "misses_faults", "too_few_labels", "never_checked"
+]
 
 
 @dataclass(frozen=True)
@@ -21,17 +23,19 @@ class JudgeCheck:
 
     @classmethod
     def of(cls, rubric: Rubric, trust: Trust) -> "JudgeCheck":
+        state: State = "too_few_labels" if trust.by_people else "never_checked"
+        if trust.calibrated or trust.disagrees:
+            state = "agrees" if trust.calibrated else "disagrees"
+        elif trust.proof and trust.proof.gross.is_tested:
+            state = "catches_faults" if trust.proof.stands else "misses_faults"
         if not trust.by_people or not trust.confusion:
-            return cls(rubric, "never_checked", 0, None)
-        state: State = (
-            "agrees" if trust.calibrated else "disagrees" if trust.disagrees else "too_few_labels"
-        )
+            return cls(rubric, state, 0, None)
         agreed = share_agreed(trust.confusion, rubric.scale)
         return cls(rubric, state, trust.by_people, agreed, trust.people_agreement)
 
     @property
     def lacks_labels(self) -> bool:
-        return self.state in ("never_checked", "too_few_labels")
+        return self.state not in ("agrees", "disagrees")
 
     @property
     def finding(self) -> str:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from relevance_assets.present.report import gather
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.marked_cases import WORDS
 from tests.support.project import Workspace
@@ -82,6 +83,7 @@ def test_a_constant_judge_passes_nothing_and_is_paid_once(workspace, endpoint):
     result = workspace.cli("gate", "--json", status=3)
     assert set(calibration(result).values()) == {"inconclusive"}
     sent = endpoint.stats["requests"]
+    assert gather(workspace.project, result["evaluation_id"]).agreements[0].tone == "bad"
     workspace.cli("calibrate", "--plant")
     assert endpoint.stats["requests"] == sent
 

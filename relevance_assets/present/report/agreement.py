@@ -1,13 +1,19 @@
-"""The report's account of how well each judge agrees with the labels."""
+"""The report's account of how well each judge agrees with the labels, and sees damage."""
 
 from relevance_assets.present.page import Agreement, Tone
+from relevance_assets.present.planted import catches
 from relevance_assets.present.summary import Summary
 from relevance_assets.present.trust import JudgeCheck, State, passing
 from relevance_assets.stats.agreement import share_agreed
 from relevance_assets.text.plain import count, share
 from relevance_assets.trust.report import Trust
 
-_TONES: dict[State, Tone] = {"agrees": "good", "disagrees": "bad"}
+_TONES: dict[State, Tone] = {
+    "agrees": "good",
+    "disagrees": "bad",
+    "catches_faults": "good",
+    "misses_faults": "bad",
+}
 
 
 def agreements(summary: Summary) -> list[Agreement]:
@@ -16,8 +22,9 @@ def agreements(summary: Summary) -> list[Agreement]:
             title=check.rubric.title,
             tone=_TONES.get(check.state, "doubt"),
             is_checked=check.state != "never_checked",
-            finding=_finding(check, found),
-            verdict="" if check.state == "never_checked" else found.advice or "",
+            finding=_finding(check, found)
+            + (f" {catches(check.rubric, found.proof)}" if found.proof else ""),
+            verdict=(found.advice or "") if check.labels else "",
             figures=_figures(found),
             labels="People's label" if found.by_people else "A model's label",
             levels=check.rubric.scale.names,
@@ -28,7 +35,7 @@ def agreements(summary: Summary) -> list[Agreement]:
 
 
 def _finding(check: JudgeCheck, found: Trust) -> str:
-    if check.state != "never_checked" or not found.confusion:
+    if check.labels or not found.confusion:
         return check.finding
     agreed = share(share_agreed(found.confusion, check.rubric.scale) or 0)
     return (

@@ -25,7 +25,7 @@ _OBSTACLES: dict[Outcome, dict[Kind, str]] = {
     },
     "inconclusive": {
         "baseline": "a missing baseline",
-        "calibration": "an uncalibrated judge",
+        "calibration": "a judge that is not yet proven",
         "canary": "an unchecked judge",
         "coverage": "low coverage",
         "failing": "cases that newly fail",

@@ -15,8 +15,10 @@ from relevance_assets.present.trust import State
 # The gravest first. `{}` names the rubrics, unless all are in one state.
 _JUDGE: dict[State, tuple[Tone, str, str]] = {
     "disagrees": ("bad", "Disagrees with people", "Its grades don't match your reviewers'{}."),
+    "misses_faults": ("bad", "Misses planted faults", "It is not shown to see gross damage{}."),
     "never_checked": ("doubt", "Never checked", "No person's labels test its grades{} yet."),
     "too_few_labels": ("doubt", "Too few labels", "It takes more labels to check it{}."),
+    "catches_faults": ("good", "Catches planted faults", "It sees gross damage{}."),
     "agrees": ("good", "Agrees with people", "Its grades match your reviewers'{}."),
 }
 
@@ -102,12 +104,12 @@ def _judge(summary: Summary) -> Status:
     if not present:
         return Status("Judge", "doubt", "Never checked", "There was nothing for it to grade.")
     tone, answer, _ = _JUDGE[present[0]]
-    if tone == "doubt" and "agrees" in present:
+    if tone == "doubt" and _JUDGE[present[-1]][0] == "good":
         answer = "Partly checked"
     reasons = (
         _JUDGE[one][2].format(f" on {groups[one]}" if present[1:] else "") for one in present
     )
-    return Status("Judge", tone, answer, " ".join(reasons))
+    return Status("Judge", tone, answer, " ".join([*reasons, summary.blind_spots]).rstrip())
 
 
 def _coverage(summary: Summary) -> Status:
