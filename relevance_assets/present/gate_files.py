@@ -186,15 +186,17 @@ def junit(gated: Gated, seconds: Mapping[str, float]) -> bytes:
             )
             if tag := _ELEMENTS.get(one.outcome):
                 told = ElementTree.SubElement(case, tag, message=reason, type=one.outcome)
-                told.text = "\n".join([reason, *_cases_behind(one, summary.newly_failing)])
+                told.text = "\n".join([reason, *_cases_behind(one, summary)])
             ElementTree.SubElement(case, "system-out").text = reason
     ElementTree.indent(suites)
     xml: bytes = ElementTree.tostring(suites, "utf-8", xml_declaration=True)
     return xml
 
 
-def _cases_behind(condition: Condition, cases: Sequence[ChangedCase]) -> Iterator[str]:
-    own = [one for one in cases if any(is_told(found, [condition]) for found in one.findings)]
+def _cases_behind(condition: Condition, summary: Summary) -> Iterator[str]:
+    told = (found for found in summary.findings if is_told(found, [condition]))
+    ids = {case_id for found in told for case_id in found.case_ids}
+    own = [one for one in summary.newly_failing if one.case_id in ids]
     for one in own[:NAMED]:
         asked = f": {clipped(one.query, 200)}" if one.query is not None else ""
         yield f"Case {clipped(one.case_id, 100)}{asked}"

@@ -54,6 +54,10 @@ def status(gate: Gate | None) -> Status:
     reason = "Every condition holds." if outcome == "pass" else f"Because of {obstacles(gate)}."
     if gate.was_run:
         return Status("Gate", _TONES[outcome], _ANSWERS[outcome], reason)
+    if any((one.kind, one.subject) == ("baseline", "") for one in gate.deciding):
+        return Status(
+            "Gate", "plain", "Not run", "It has no earlier baseline to be tested against."
+        )
     if outcome == "inconclusive":
         return Status("Gate", "plain", "Would be inconclusive", reason)
     return Status("Gate", _TONES[outcome], f"Would {outcome}", reason)

@@ -37,7 +37,7 @@ def changed(summary: Summary) -> list[ChangedCases]:
     return [
         ChangedCases(title(cases), cases[:most], len(cases[most:]))
         for cases, title, most in (
-            (summary.newly_failing, changed_cases.title, changed_cases.IN_FULL),
+            (summary.newly_failing, changed_cases.title, 5),
             (summary.fixed, changed_cases.title_of_fixed, 3),
         )
         if cases
