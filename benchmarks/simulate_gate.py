@@ -154,7 +154,9 @@ def recorded(systems: str, grades: str) -> Iterator[tuple[str, Counter[str]]]:
     rows = pd.read_csv(systems).merge(judged, "left").fillna({"human": 2, "grade": 2})
     releases, by_people = {}, {}
     for name, own in rows.groupby("system"):
-        table = own.pivot(index="query_id", columns="rank").fillna(ABSENT)
+        table = own.pivot(index="query_id", columns="rank", values=["grade", "passage_id"]).fillna(
+            ABSENT
+        )
         given = np.hstack([np.full((len(table), 1), ABSENT), table["grade"]])
         plain = Release.of(given, texts=table["passage_id"].to_numpy(int))
         releases[name] = replace(plain, wording=plain.wording + len(releases))
