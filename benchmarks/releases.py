@@ -1,6 +1,6 @@
 """A release as arrays, put through the gate's own code without a judge or a warehouse."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -16,6 +16,7 @@ from relevance_assets.drift.comparison import Comparison
 from relevance_assets.drift.decide import decide
 from relevance_assets.drift.facts import Facts
 from relevance_assets.drift.graded import Graded
+from relevance_assets.drift.pairs import Pair
 from relevance_assets.drift.settings import Settings
 from relevance_assets.rubrics import BUILT_IN
 
@@ -135,13 +136,14 @@ def compare(
     new: Release,
     *,
     shifts: dict[str, float] | None = None,
+    changed: Sequence[Pair] = (),
     **settings,
 ) -> Comparison:
     """`settings` are those of `[gate]`."""
     readings = old.graded, old.graded, new.graded
     evaluation = new.evaluation()
     chosen = Settings.today(Config(gate=settings), evaluation)
-    return Comparison.of(chosen, old.evaluation(), evaluation, readings, shifts or {})
+    return Comparison.of(chosen, old.evaluation(), evaluation, readings, shifts or {}, changed)
 
 
 def facts(old: Release, new: Release, **options) -> Facts:

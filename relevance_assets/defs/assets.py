@@ -29,6 +29,7 @@ _SUITES = {
     ),
 }
 _NO_ALERTS = "No drift, changed judge, crossed threshold or low coverage stands."
+_GATE = "The gate's verdict. Unless a gate started the run, it asks for no baseline or calibration."
 _KINDS = {"judge_canary": "openai", "judge_scores": "openai", "report": "html"}
 
 
@@ -79,6 +80,8 @@ def _settings(dataset: Dataset, step: Step) -> dict[str, Any]:
             # The evaluation shows once it is complete, so its other tables go first.
             "op_tags": {"dagster/priority": -1},
         }
+    if step.name == "report":
+        return {"check_specs": [dg.AssetCheckSpec("gate", asset=key, description=_GATE)]}
     return {"dagster_type": str}
 
 
@@ -88,7 +91,8 @@ def _result(
     if step.name == "report":
         path = report_path(run.project, made)
         link = dg.MetadataValue.url(reports.link(run.project, path))
-        return metadata.result(made, {"report": link, "path": dg.MetadataValue.path(path)})
+        shown = {"report": link, "path": dg.MetadataValue.path(path)}
+        return metadata.result(made, shown, checks=[metadata.of_gate(run, made)])
     if step.stage == "complete":
         checks = [metadata.of_alerts(run, made)]
     return metadata.materialized(run, made, step.name, _data_version(step, made), checks)

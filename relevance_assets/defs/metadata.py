@@ -12,12 +12,13 @@ from relevance_assets.defs.resources import DATASET, EXPERIMENT, MODEL, NAME, Da
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.evaluation.run import Run
 from relevance_assets.present.alerts import standing_at
+from relevance_assets.present.gate import gate_of
 from relevance_assets.quality import Check
 from relevance_assets.quality.failures import describe
 from relevance_assets.rubrics import rubric_of
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.text.plain import listed, prose
-from relevance_assets.warehouse import results
+from relevance_assets.warehouse import findings, results
 from relevance_assets.warehouse.schema import column_types
 from relevance_assets.warehouse.tables import Column, tables
 
@@ -130,6 +131,21 @@ def of_alerts(run: Run, evaluation: Evaluation) -> dg.AssetCheckResult:
     with run.warehouse() as db:
         alerts = [alert.message for alert in standing_at(db, evaluation)]
     return of_problems(alerts, "No alert stands.", alerts=len(alerts))
+
+
+def of_gate(run: Run, evaluation: Evaluation) -> dg.AssetCheckResult:
+    """An error where the gate fails, and a warning where it can't tell."""
+    with run.warehouse() as db:
+        gate = gate_of(db, evaluation, findings.load(db, evaluation.evaluation_id))
+    # A first run, or one whose judge no gate has tested yet, shows nothing wrong with the system.
+    excused = () if gate.was_run else ("baseline", "calibration", "nothing_to_test", "sample")
+    problems = [one.reason for one in gate.deciding if one.kind not in excused]
+    fine = f"The gate passes. {gate.assurance}".rstrip()
+    if gate.outcome != "pass":
+        fine = f"No loss was found, but the gate can't pass yet. {gate.reasons[0]}"
+    found = of_problems(problems, prose(fine), outcome=gate.outcome)
+    is_error = gate.outcome == "fail"
+    return found._replace(severity=dg.AssetCheckSeverity("ERROR" if is_error else "WARN"))
 
 
 def of_problems(problems: Sequence[str], fine: str, **more: Any) -> dg.AssetCheckResult:

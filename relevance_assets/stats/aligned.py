@@ -29,11 +29,16 @@ def units(
     near_copies = rows.groupby(["case", "side", "twins", "kind"])
     rows["unit"] = _connected(rows, [same_text.ngroup(), near_copies.ngroup()], joined)
 
+    partners = pd.concat(
+        joined.rename(columns={own: "rank", other: "partner"}).assign(side=side)
+        for side, (own, other) in enumerate((("old", "new"), ("new", "old")))
+    ).drop_duplicates(PLACE, keep=False)
+    # Text that is held counts on the other side too: at its place there, if that is one passage.
+    lent = rows.merge(held, on=PLACE).dropna(subset="grade").merge(partners, "left", PLACE)
+    parts = pd.concat([rows, lent.assign(side=1 - lent["side"], rank=lent["partner"])])
     # A unit stands where its best part first does.
-    ranks = rows.sort_values(["kind", "rank"], ascending=[False, True])
+    ranks = parts.dropna(subset="rank").sort_values(["kind", "rank"], ascending=[False, True])
     ranks = ranks.drop_duplicates(["unit", "side"])[["unit", *PLACE]]
-    lent = rows.merge(held, on=PLACE).dropna(subset="grade")
-    parts = pd.concat([rows, lent.assign(side=1 - lent["side"])])
     found = (
         parts.assign(failed=parts["grade"].isna())
         .groupby(["unit", "side", "misleads"], as_index=False)[["grade", "failed", "assessed"]]

@@ -9,6 +9,7 @@ from relevance_assets.present.page import Tuning
 from relevance_assets.project.folder import Project
 from relevance_assets.stats.tuning import (
     KEEP,
+    KEEP_HITS,
     MIN_RELEVANT,
     Curve,
     Point,
@@ -41,7 +42,10 @@ def _tuning(curve: Curve, held_out: int, *, is_k: bool) -> Tuning:
     ]
     note = f"Left out: {wording.listed(left_out)}." if left_out else ""
     setting = "smallest top-k" if is_k else "strictest cut-off"
-    rule = f"The {setting} that keeps {KEEP:.0%} of the relevant passages retrieved."
+    rule = (
+        f"The {setting} that keeps {KEEP:.0%} of the relevant passages retrieved, and one for "
+        f"{KEEP_HITS:.0%} of the cases that had any."
+    )
     return Tuning(
         title="Top-k" if is_k else "Cut-off",
         axis="Passages kept for each query (k)" if is_k else score,
