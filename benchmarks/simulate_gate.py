@@ -100,6 +100,7 @@ SCENARIOS = {
     "one topic collapses and others gain, 50 cases": (50, collapse_a_slice),
     "a fifth of the relevant passages lost, 50 cases": (50, lose_evidence),
     "30% of the answers drawn anew, no worse, 50 cases": (50, answered_anew),
+    "30% of the answers drawn anew, no worse, 200 cases": (200, answered_anew),
 }
 
 

@@ -106,7 +106,7 @@ def test_only_close_calls_get_a_second_look(cases, fallen, grade, looked_at):
     assert close_calls(compare(old, changed(old, grades=grades))) == expected
 
 
-@pytest.mark.parametrize("name", list(SCENARIOS)[:-1])
+@pytest.mark.parametrize("name", list(SCENARIOS)[:6])
 def test_a_noisy_judge_neither_stops_a_rewording_nor_passes_a_loss(name):
     random = np.random.default_rng(0)
     passed = [trial(random, *SCENARIOS[name]) == "pass" for _ in range(2)]
