@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from relevance_assets.domain.cases import Case
 from relevance_assets.domain.findings import Finding
 from relevance_assets.domain.metrics import HITS
 from relevance_assets.drift.accounting import todays
@@ -16,8 +17,9 @@ from relevance_assets.rubrics import Rubric
 from relevance_assets.rubrics.builtin.faults import ANSWERS, GRADES_PASSAGES
 from relevance_assets.rubrics.gold_answers import gold_answers_of
 from relevance_assets.stats.paired import Values
+from relevance_assets.stats.readings import can_pair
 from relevance_assets.stats.regression import check_newly_failing
-from relevance_assets.text.refusals import is_refusal, only_refuses
+from relevance_assets.text.refusals import gives_no_answer, is_refusal
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,11 @@ def faults(comparison: Comparison) -> list[Fault]:
         before, after = (_cites_nothing(comparison, side) for side in _sides(comparison))
         if len(comparison.current.citations) or len(comparison.rescored.citations):
             found.append(Fault("citations", None, _changes(comparison, before, after)))
-    return [one for one in found if not np.isnan(one.changes).all()]
+    # The few questions that two samples of traffic share can't speak for the rest.
+    sizes = len(comparison.stored.cases), len(comparison.current.cases)
+    shared = comparison.cases["in_baseline"] & todays(comparison, comparison.cases)["in_current"]
+    is_paired = can_pair(int(shared.sum()), *sizes)
+    return [one for one in found if is_paired and not np.isnan(one.changes).all()]
 
 
 def tested(comparison: Comparison, fault: Fault) -> Finding:
@@ -142,9 +148,14 @@ def _needless_refusals(comparison: Comparison, rubrics: list[Rubric]) -> Values:
     changes = np.where(cases["in_baseline"] & todays(comparison, cases)["in_current"], 0.0, np.nan)
     places = {key: place for place, key in enumerate(cases.index)}
     for key, before, after in comparison.changed:
-        if key in places and before.answer != after.answer and before.answer and after.answer:
-            change, at = only_refuses(after.answer) - only_refuses(before.answer), places[key]
+        if key in places and before.answer != after.answer and after.answer:
+            change, at = _declines(after) - _declines(before), places[key]
             can_be_answered = change and (has_evidence[at] or answered[change < 0][at])
             if can_be_answered and not any(map(is_refusal, gold_answers_of(after))):
                 changes[at] = change
     return changes
+
+
+def _declines(case: Case) -> bool:
+    sources = [case.gold_answer or "", *(one.text for one in case.passages or ())]
+    return gives_no_answer(case.answer or "", case.query, sources)

@@ -7,6 +7,7 @@ from functools import partial
 
 import pandas as pd
 
+from relevance_assets.domain.cases import Case
 from relevance_assets.domain.findings import NEW_FAULTS, Finding, Kind
 from relevance_assets.drift.accounting import account, may_leave, too_few
 from relevance_assets.drift.comparison import Comparison
@@ -18,7 +19,7 @@ def regression(comparison: Comparison, name: str, alpha: float) -> Finding:
     if not comparison.has(name):
         return Finding("regression", name, "inconclusive", "not_measured", metric=name)
     (before, after), test = comparison.compared(name), _test(comparison, name, alpha)
-    identical = comparison.identical and not (after - before).abs().gt(0).any()
+    identical = _is_identical(comparison, name) and not (after - before).abs().gt(0).any()
     tested = test(before, after, identical=identical)
     found = _finding("regression", comparison, name, tested)
     if found.outcome == "fail":
@@ -48,6 +49,27 @@ def regression(comparison: Comparison, name: str, alpha: float) -> Finding:
     if kinder.gt(0).any() and test(before, without_the_judges_part).outcome != "pass":
         return _shifted(comparison, found)
     return replace(found, why="identical" if identical else "measured")
+
+
+def _is_identical(comparison: Comparison, name: str) -> bool:
+    """Whether today's cases are all the baseline's, and the same in all that the metric reads."""
+    if comparison.identical:
+        return True
+    about = comparison.about(name)
+    if about.reads_ids or not comparison.changed or not comparison.cases["in_baseline"].all():
+        return False
+    shown = next(
+        (one.shows for one in comparison.current.rubrics if one.name == about.rubric), None
+    )
+    return shown is not None and all(
+        ("answer" not in shown or before.answer == after.answer)
+        and ("passages" not in shown or _texts(before) == _texts(after))
+        for _, before, after in comparison.changed
+    )
+
+
+def _texts(case: Case) -> list[str]:
+    return [one.text for one in case.passages or ()]
 
 
 def guard(comparison: Comparison, kind: Kind, name: str) -> Finding:

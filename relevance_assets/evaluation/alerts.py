@@ -7,7 +7,7 @@ from filelock import FileLock
 
 from relevance_assets.config import Config
 from relevance_assets.domain.evaluations import Evaluation
-from relevance_assets.domain.findings import Finding
+from relevance_assets.domain.findings import NEW_FAULTS, Finding
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 from relevance_assets.evaluation import webhook
 from relevance_assets.present.alerts import failed_run, raised_by, resolved
@@ -37,7 +37,7 @@ def update(
     has_lost = any(alert.kind == "outputs" for alert in found.values())
     gone = []
     for key, alert in before.items():
-        rests_on_scores = alert.kind in ("drift", "threshold", "slice", "evidence")
+        rests_on_scores = alert.kind in ("drift", "threshold", "slice", "evidence", *NEW_FAULTS)
         if key in found or (has_holes and alert.kind != "run") or (has_lost and rests_on_scores):
             continue
         gone.append(alert)

@@ -150,7 +150,7 @@ def _regression(found: Finding, title: str) -> Statement:
         return Statement(_moved(found, title), _why_it_fails(found))
     holds = f"It holds even if these count at their worst: {_gaps(found)}." if found.gaps else ""
     if found.why == "identical":
-        return Statement(f"{title}: the outputs are the baseline's.", holds)
+        return Statement(f"{title}: what it grades is the same as in the baseline.", holds)
     doubt = f"That rules out a loss of the {found.margin:g} allowed."
     if _leaves_doubt(found):
         doubt = f"These cases can't rule out a loss of up to {_largest_loss(found):.2f}."

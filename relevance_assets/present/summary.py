@@ -96,7 +96,10 @@ class Summary:
         """Those that the comparison with the baseline does not already tell of."""
         if self.drift is None:
             return self.alerts
-        told = {(loss.found.kind, loss.found.subject) for loss in self.drift.losses} | {
+        told = {
+            (loss.found.kind, loss.found.subject or self.evaluation.dataset)
+            for loss in self.drift.losses
+        } | {
             ("drift", row.metric)
             for row in self.drift.headlines
             if row.by_system or row.judge_in_doubt

@@ -1,8 +1,9 @@
 """Refusals, courtesies and lead-ins, which state nothing. They are known by their English words."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from relevance_assets.text.overlap import words
 from relevance_assets.text.reasoning import without_reasoning
 from relevance_assets.text.sentences import sentence_texts, without_citations
 
@@ -82,6 +83,16 @@ def is_refusal(answer: str) -> bool:
 def only_refuses(answer: str) -> bool:
     """Whether the answer declines, and states nothing besides."""
     return is_refusal(answer) and all(map(declines, _all_parts(answer)))
+
+
+def gives_no_answer(answer: str, query: str, sources: Iterable[str]) -> bool:
+    """Whether it declines, and what it adds, such as whom to ask, is not from the sources."""
+    if not is_refusal(answer):
+        return False
+    rest = words(" ".join(part for part in _all_parts(answer) if not declines(part)))
+    own = {word for word in rest if len(word) > 3 or word.isdigit()} - set(words(query))
+    drawn = own.intersection(word for text in sources for word in words(text))
+    return len(drawn) < 2 or 2 * len(drawn) <= len(own)
 
 
 def surely_states_nothing(sentence: str) -> bool:

@@ -12,6 +12,7 @@ from relevance_assets.domain.cases import Case
 from relevance_assets.drift.close_calls import close_calls
 from relevance_assets.drift.pairs import Pair
 from relevance_assets.drift.release import of_the_release
+from relevance_assets.text.refusals import gives_no_answer
 from tests.support.findings import only, stops
 
 REFUSAL = "I'm sorry, I don't have that information."
@@ -111,3 +112,27 @@ def test_a_noisy_judge_neither_stops_a_rewording_nor_passes_a_loss(name):
     random = np.random.default_rng(0)
     passed = [trial(random, *SCENARIOS[name]) == "pass" for _ in range(2)]
     assert passed == [name.startswith("reworded")] * 2
+
+
+@pytest.mark.parametrize(
+    ("answer", "declines"),
+    [
+        ("I can't answer that. Please contact support.", True),
+        ("Sorry, I cannot help with that request. Try the official website for details.", True),
+        ("The context doesn't mention the price explicitly. However, a pass costs 5 euros.", False),
+        ("A day pass costs 5 euros.", False),
+    ],
+)
+def test_a_refusal_may_add_advice_but_no_answer(answer, declines):
+    sources = ["A day pass costs 5 euros. For refunds, contact us."]
+    assert gives_no_answer(answer, "How much is it?", sources) == declines
+
+
+def test_a_rubric_whose_texts_did_not_change_is_in_no_doubt():
+    old = Release.of(np.full((10, 2), 5.0))
+    pairs = [
+        Pair(f"{n}/{n}", Case("", "", answer="a"), Case("", "", answer="b")) for n in range(10)
+    ]
+    assert stops(findings(old, changed(old), changed=pairs)) == {
+        "answer_score regression": "inconclusive"
+    }

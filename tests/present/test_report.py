@@ -183,8 +183,8 @@ def test_a_kinder_judge_hides_no_worse_system(workspace):
     workspace.complete(graded(FAIR, 8))
     summary = workspace.summarized(graded("3 judge-b=4", 8, version="2"), model="judge-b")
     (row,) = (row for row in summary.drift.headlines if row.metric == "answer_score")
-    assert (row.is_likely, row.system_effect, headline(summary).tone) == (True, -1, "doubt")
-    assert figures(headline(summary).said.lead) == ["1.00"]
+    assert (row.stops_gate, row.system_effect, headline(summary).tone) == (True, -1, "bad")
+    assert figures(str(headline(summary).said)) == ["1.00"]
 
 
 def test_under_a_kinder_judge_cases_are_set_against_its_own_grades_of_the_baseline(workspace):
