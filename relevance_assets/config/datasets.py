@@ -46,6 +46,8 @@ class ColumnsConfig(Section):
     """The trace that the case came from."""
     evidence_ids: str | None = None
     """The ids of the passages that are known to be relevant, retrieved or not."""
+    evidence_texts: str | None = None
+    """The texts that answer the query, however they are chunked."""
     passages: str | None = None
     """With one row a case: the list of passages."""
     passage_ids: str | None = None

@@ -67,6 +67,7 @@ class Case:
     evidence_ids: tuple[str, ...] = ()  # the passages known to be relevant, retrieved or not
     # Where there are several, each right alone. `gold_answer` then has each on a line of its own.
     gold_answers: tuple[str, ...] = ()
+    evidence_texts: tuple[str, ...] = ()  # texts that answer the query, however they are chunked
 
     def __reduce__(self) -> tuple[object, ...]:
         """A spool is read many times over, and the default is slow for a class with slots."""

@@ -65,7 +65,8 @@ def snapshot_id(cases: Iterable[Case]) -> str:
         ids = {"conversation_id": c.conversation_id, "trace_id": c.trace_id}
         untagged = {name: own for name, own in ids.items() if own != c.tags.get(name)}
         later = if_any(c.labels, labels, c.history, untagged, c.evidence_ids)
-        whole.update(digest(asked, given, *later, *if_any(c.gold_answers)).encode())
+        evidence = if_any(c.evidence_texts and {"evidence_texts": c.evidence_texts})
+        whole.update(digest(asked, given, *later, *if_any(c.gold_answers), *evidence).encode())
     return whole.hexdigest()[:32]
 
 

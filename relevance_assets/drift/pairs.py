@@ -1,6 +1,6 @@
 """The cases that two snapshots have in common, each side with its texts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -30,17 +30,33 @@ def renamed_cases(db: Database, before: str | None, after: str | None) -> pd.Dat
 
 def changed_cases(db: Database, before: str | None, after: str | None) -> Sequence[Pair]:
     """Those with other outputs than before, even if their id or gold answer is new too."""
-    return () if before == after else Spool(_changed(db, before, after))
+    if before == after:
+        return ()
+    both = in_both(db, before, after, snapshots.cases)
+    return Spool(
+        with_texts(db, before, after, both[both["outputs_key_x"] != both["outputs_key_y"]])
+    )
 
 
-def _changed(db: Database, before: str | None, after: str | None) -> Iterator[Pair]:
-    old, new = (snapshots.cases(db, own) for own in (before, after))
+def in_both(
+    db: Database,
+    before: str | None,
+    after: str | None,
+    rows_of: Callable[[Database, str | None], pd.DataFrame],
+) -> pd.DataFrame:
+    """Each case's two rows as one, under its earlier key. Their columns end in _x and _y."""
+    old, new = (rows_of(db, own) for own in (before, after))
     old_keys = renamed_cases(db, before, after).set_index("new_key")["old_key"]
     if len(old_keys):
         new = new.assign(case_key=new["case_key"].map(old_keys).fillna(new["case_key"]))
-    both = old.merge(new, on="case_key")
-    changed = both[both["outputs_key_x"] != both["outputs_key_y"]]
-    for batch in batched(changed[["case_key", "case_id_x", "case_id_y"]].itertuples(index=False)):
+    return old.merge(new, on="case_key")
+
+
+def with_texts(
+    db: Database, before: str | None, after: str | None, rows: pd.DataFrame
+) -> Iterator[Pair]:
+    """For some of the rows of `in_both`."""
+    for batch in batched(rows[["case_key", "case_id_x", "case_id_y"]].itertuples(index=False)):
         _, old_ids, new_ids = zip(*batch, strict=True)
         earlier = {case.id: case for case in snapshots.load(db, before, old_ids)}
         later = {case.id: case for case in snapshots.load(db, after, new_ids)}

@@ -58,6 +58,23 @@ def is_plainly(flat: Flat, column: str, role: str) -> bool:
     return role == "query" or (not measured and (varied or is_prose(list(texts), words=4)))
 
 
+def holds_evidence(flat: Flat, column: str) -> bool:
+    """Under these names people also keep ids or flags, which no passage's text would hold."""
+    if names.same(column, "evidence_texts"):
+        return True
+    try:
+        texts = [t for c in flat.sample(column) for t in records.evidence_texts(c, lambda _: None)]
+    except BadValue:
+        return True  # reading its rows will say where
+    if texts and all(map(_AN_ID.fullmatch, texts)):
+        flat.table.log.warn(
+            f"{brief(column)} was not read as evidence_texts, since it holds what look like ids, "
+            f"such as {brief(texts[0])}. If they are passages', {flat.remedy(evidence_ids=column)}."
+        )
+        return False
+    return not {text.lower() for text in texts} <= _FLAGS | {"yes", "no"}
+
+
 def of_a_case(flat: Flat, roles: dict[str, str], columns: list[str]) -> list[str]:
     """With one row a passage, those of the columns that are the same throughout each case."""
     key = roles.get("id", roles.get("query"))

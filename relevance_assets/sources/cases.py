@@ -157,6 +157,7 @@ def _join(case: Draft, draft: Draft, plan: ColumnPlan, log: Log) -> None:
     case.conversation_id = case.conversation_id or draft.conversation_id
     case.trace_id = case.trace_id or draft.trace_id
     case.evidence_ids = tuple(dict.fromkeys(case.evidence_ids + draft.evidence_ids))
+    case.evidence_texts = tuple(dict.fromkeys(case.evidence_texts + draft.evidence_texts))
     case.labels = labels.added(case.labels, draft.labels)
     case.passages = case.passages or []
     case.passages += draft.passages or []
@@ -226,4 +227,5 @@ def _case(draft: Draft) -> Case:
         conversation_id=draft.conversation_id,
         trace_id=draft.trace_id,
         evidence_ids=draft.evidence_ids,
+        evidence_texts=draft.evidence_texts,
     )

@@ -40,7 +40,7 @@ class ColumnPlan:
 
     def describe(self) -> list[str]:
         """Nothing for our own format, where there is nothing to tell."""
-        own = (*OWN, *ALSO_TAGS, "history", "tags", "signals")
+        own = (*OWN, *ALSO_TAGS, "history", "evidence_texts", "tags", "signals")
         named = self.labels | self.passage_labels
         tagged = [c for c in self.tags if c not in named and c not in self.roles.values()]
         if not (tagged or self.signals or self.unused) and all(
@@ -130,6 +130,8 @@ def _by_known_names(flat: Flat, free: list[str], roles: dict[str, str], off: set
         rivals = [column for column, alias in known.items() if alias and alias[0] == role]
         if role == "history":  # in plain text it is a tag
             rivals = [c for c in rivals if any(map(conversations.is_history, flat.filled(c)))]
+        if role == "evidence_texts" and role not in {*roles, *off}:
+            rivals = [c for c in rivals if advice.holds_evidence(flat, c)]
         if role in roles or role in off or not rivals:
             continue
         rivals.sort(key=lambda column: (known[column], column != role))
@@ -141,11 +143,11 @@ def _by_known_names(flat: Flat, free: list[str], roles: dict[str, str], off: set
         roles[role] = best
         if (
             others
-            and role not in ALSO_TAGS
+            and role not in (*ALSO_TAGS, "evidence_texts")
             and (role == "answer" or known[best] == known[others[0]])
         ):
             doubts[role] = [best, *others]
-        elif others and role in (*_TEXTS, "passage"):
+        elif others and role in (*_TEXTS, "passage", "evidence_texts"):
             log.warn(
                 f"{brief(best)} was read as {role}, not {some(others)}. "
                 f"If that is wrong, {flat.remedy(**{role: others[0]})}."

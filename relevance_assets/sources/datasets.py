@@ -69,8 +69,18 @@ def from_records(
 
 
 @_without_collections()
-def with_outputs(golden: Sequence[Case], path: Path, config: DatasetConfig, root: Path) -> Loaded:
-    """The dataset's cases with the outputs in `path`. Those that it lacks are `missing`."""
+def with_outputs(
+    golden: Sequence[Case],
+    path: Path,
+    config: DatasetConfig,
+    root: Path,
+    *,
+    ids_are_fixed: bool = True,
+) -> Loaded:
+    """The dataset's cases with the outputs in `path`. Those that it lacks are `missing`.
+
+    Without `ids_are_fixed`, the dataset is only an earlier export, whose ids may be row numbers.
+    """
     path = files.locate(root, path)
     if trec.kind(path):
         given = trec.read(path, config, root, outputs=True)
@@ -79,6 +89,7 @@ def with_outputs(golden: Sequence[Case], path: Path, config: DatasetConfig, root
     else:
         given = _cases_in(path, config, outputs=True)
     log = Log(str(path), notes=given.notes)
+    given = replace(given, cases=outputs.renumbered(golden, given.cases, ids_are_fixed, log))
     found = outputs.match(golden, given.cases, log)
     if others := outputs.for_other_queries(golden, found):
         raise log.error(

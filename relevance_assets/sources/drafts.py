@@ -47,6 +47,7 @@ class Draft:
     conversation_id: str | None
     trace_id: str | None
     evidence_ids: tuple[str, ...]
+    evidence_texts: tuple[str, ...]
     labels: tuple[NamedLabel, ...]
     passages: list[Passage] | None = None
     ranks: list[float | None] = field(default_factory=list)
@@ -163,6 +164,7 @@ class RowReader:
             conversation_id=self._if_sound("conversation_id", records.link),
             trace_id=self._if_sound("trace_id", records.link),
             evidence_ids=self._if_sound("evidence_ids", records.evidence_ids) or (),
+            evidence_texts=self._if_sound("evidence_texts", self._evidence_texts) or (),
             labels=self._labels(self.plan.labels),
         )
         if not draft.answer and not values.blank(self.row.get(self.errors or "")):
@@ -220,7 +222,7 @@ class RowReader:
         if len(turns) > 1:
             conversation = conversation or whole.id or conversation_id([t.query for t in turns])
         earlier = replace(whole, gold_answer=None, answer_label=None, passages=None, signals={})
-        earlier = replace(earlier, labels=(), evidence_ids=())
+        earlier = replace(earlier, labels=(), evidence_ids=(), evidence_texts=())
         found = []
         for number, turn in enumerate(turns, 1):
             draft = replace(
@@ -289,6 +291,10 @@ class RowReader:
 
     def _gold_answer(self, value: object) -> tuple[str, ...] | None:
         return tuple(filter(None, map(self._unless_blank, records.gold_answers(value)))) or None
+
+    def _evidence_texts(self, value: object) -> tuple[str, ...]:
+        piped = self.table.cells and fold(self.roles["evidence_texts"]) == "context"  # DeepEval's
+        return records.evidence_texts(value, self.warn, piped)
 
     def _passages(self, value: object) -> list[Passage] | None:
         if isinstance(value, str) and _A_FILE.fullmatch(value):

@@ -27,6 +27,11 @@ ALIASES = {
     "conversation_id": "conversation_id",
     "trace_id": "trace_id",
     "evidence_ids": "evidence_ids reference_context_ids relevant_ids",
+    "evidence_texts": (
+        "evidence_texts evidence_text reference_contexts reference_context ground_truth_contexts "
+        "ground_truth_context expected_texts expected_contexts expected_context gold_contexts "
+        "gold_context gold_passages ideal_contexts ideal_context"
+    ),
     "passages": (
         "passages retrieved_contexts retrieval_context retrieved_context contexts "
         "retrieved_documents retrieval.documents source_documents documents chunks context"
@@ -155,7 +160,7 @@ def role_of(column: str, mapping: ColumnsConfig) -> str | None:
         if isinstance(mapped, str) and mapped and same(mapped, column):
             return role
     known = known_as(column)
-    return None if known in (*ALSO_TAGS, "history") else known
+    return None if known in (*ALSO_TAGS, "history", "evidence_texts") else known
 
 
 def is_read(column: str, mapping: ColumnsConfig) -> bool:

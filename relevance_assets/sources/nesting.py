@@ -154,7 +154,7 @@ def flatten(table: RawTable, mapping: ColumnsConfig, outputs: bool) -> Flat:
         _decode_strings(flat, [column for column in free if role_around(column)], opened)
     for column in opened:
         flat.rewrite(column, _unpacked)
-    whole = {*names.OWN, "tags", "signals"} - {column.lower() for column in opened}
+    whole = {*names.OWN, "tags", "signals", "evidence_texts"} - set(map(str.lower, opened))
 
     def leaves(row: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
         if depth > MAX_NESTING:

@@ -11,6 +11,25 @@ from relevance_assets.sources.cases import query_id, query_key
 from relevance_assets.sources.reading import Log, some
 
 
+def renumbered(
+    golden: Sequence[Case], outputs: Sequence[Case], ids_are_fixed: bool, log: Log
+) -> Sequence[Case]:
+    """Outputs that ask the dataset's questions under other ids lose those, to be joined by query.
+
+    Where ids are fixed, only if no id is the dataset's: a few that differ are likelier a mistake.
+    """
+    asked = {case.id: query_key(case.query) for case in golden}
+    if ids_are_fixed and any(output.id in asked for output in outputs):
+        return outputs
+    given = [(output.id, query_key(output.query)) for output in outputs]
+    others = {id_ for id_, query in given if id_ and query and asked.get(id_) != query}
+    shared = set(asked.values()).intersection(query for _, query in given)
+    if not others or 2 * len(shared) <= min(len(set(asked.values())), len(given)):
+        return outputs
+    log.notes.append(f"{len(others):,} ids are not the dataset's, so those outputs go by query.")
+    return Spool(replace(output, id="") if output.id in others else output for output in outputs)
+
+
 def match(golden: Sequence[Case], outputs: Sequence[Case], log: Log) -> dict[str, Case]:
     """Each output under the id of its case. Where either side has no id, the query joins them."""
     known = {case.id for case in golden}
@@ -103,6 +122,7 @@ def _joined(golden: Case, output: Case) -> Case:
         history=golden.history,
         conversation_id=golden.conversation_id,
         evidence_ids=golden.evidence_ids,
+        evidence_texts=golden.evidence_texts,
     )
     # A label belongs to the text that it judged. Query, history and gold answer are the dataset's,
     # so the outputs alone decide whether that text is still there.

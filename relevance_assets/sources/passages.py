@@ -72,6 +72,10 @@ def parse(value: object, warn: Warn, piped: bool = False) -> list[Passage]:
     return found
 
 
+def has_text(entry: dict[str, Any]) -> bool:
+    return _keys(tuple(_unnested(entry)))[0] is not None
+
+
 def check_count(count: int) -> None:
     if count > MAX_PASSAGES:
         raise BadValue(f"{count:,} passages are past the limit of {MAX_PASSAGES:,}. Keep the top.")

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from relevance_assets.domain.cases import HOLDOUT, Case, Label
-from relevance_assets.sources import labels, messages, names, printed, values
+from relevance_assets.sources import labels, messages, names, passages, printed, values
 from relevance_assets.sources.reading import MAX_NAME, BadValue, brief
 from relevance_assets.text.plain import storable
 
 T = TypeVar("T")
+_HOP = re.compile(r"\A<\d+-hop>\s*")  # ragas puts it before the contexts of a multi-hop question
 
 
 def split(value: object) -> str | None:
@@ -46,6 +47,23 @@ def evidence_ids(value: Any) -> tuple[str, ...]:
     entries = value if isinstance(value, list) else [value]
     ids = (link(entry.get("id", entry) if isinstance(entry, dict) else entry) for entry in entries)
     return tuple(dict.fromkeys(filter(None, ids)))
+
+
+def evidence_texts(value: Any, warn: passages.Warn, piped: bool = False) -> tuple[str, ...]:
+    """One text or several, written as passages are, or as texts by their ids."""
+    given = printed.unprinted(value)
+    if isinstance(given, dict) and not passages.has_text(given):
+        given = list(given.values())
+    if not isinstance(given, str):
+        entries = given if isinstance(given, list) else [given]
+        # A year or a price may be all of the evidence, and a workbook makes a number of it.
+        given = [
+            values.text(entry) if type(entry) in (int, float) else entry
+            for entry in entries
+            if not values.blank(entry)
+        ]
+    texts = (_HOP.sub("", found.text) for found in passages.parse(given, warn, piped))
+    return tuple(dict.fromkeys(t for t in texts if t.strip().lower() not in values.NOTHING))
 
 
 def link(value: object) -> str | None:
@@ -132,4 +150,5 @@ def to_record(case: Case) -> dict[str, Any]:
         conversation_id=case.conversation_id,
         trace_id=case.trace_id,
         evidence_ids=list(case.evidence_ids) or None,
+        evidence_texts=list(case.evidence_texts) or None,
     )

@@ -34,6 +34,25 @@ def expected_outputs(name: str, flat: Flat, inputs: str, parent: str) -> ToolFor
     return ToolFormat(name, roles, own=flat.fields_of(inputs))
 
 
+def ideal_context(flat: Flat, column: str) -> dict[str, str]:
+    """The role of a column that holds what should be retrieved, under a name for what was."""
+    mapping = flat.mapping
+    claimed = any(isinstance(name, str) and names.same(name, column) for _, name in mapping)
+    if claimed or not flat.sample(column):
+        return {}
+    others = [other for other in flat.columns if other != column]
+    if any(names.known_as(other) in ("passages", "passage") for other in others):
+        return {"evidence_texts": column}
+    if flat.outputs:  # evidence is the dataset's, so a system's context is what it retrieved
+        return {}
+    if mapping.passages is None:
+        flat.table.log.notes.append(
+            f"In this format {brief(column)} is the ideal retrieval, so it is not judged. If it "
+            f"holds what your system retrieved, {flat.remedy(passages=column)}."
+        )
+    return {"evidence_texts": column, "passages": ""}
+
+
 def objects(value: object) -> list[dict[str, Any]]:
     """The objects in a list, also a printed one. Anything else has none."""
     found = printed.unprinted(value)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from relevance_assets.sources.formats.base import ToolFormat, objects, spread_scores
-from relevance_assets.sources.names import fold
+from relevance_assets.sources.formats.base import ToolFormat, ideal_context, objects, spread_scores
+from relevance_assets.sources.names import fold, known_as
 from relevance_assets.sources.nesting import Flat
 
 
@@ -21,6 +21,12 @@ def recognise(flat: Flat) -> ToolFormat | None:
     folded = set(map(fold, flat.columns))
     if "turns" in folded and folded & {"scenario", "expectedoutcome", "chatbotrole", "metricsdata"}:
         return ToolFormat("DeepEval's conversations", added=spread_scores(flat, "metricsData"))
-    if "input" in folded and folded & {"actualoutput", "retrievalcontext"}:
-        return ToolFormat("DeepEval's test cases", added=spread_scores(flat, "metricsData"))
-    return None
+    # Other tools have `expected_output` too, beside an `output` and the context that it was given.
+    is_golden = {"expectedoutput", "context"} <= folded and "answer" not in map(
+        known_as, flat.columns
+    )
+    if "input" not in folded or not (is_golden or folded & {"actualoutput", "retrievalcontext"}):
+        return None
+    context = next((column for column in flat.columns if fold(column) == "context"), None)
+    roles = ideal_context(flat, context) if context else {}
+    return ToolFormat("DeepEval's test cases", roles, spread_scores(flat, "metricsData"))

@@ -11,10 +11,17 @@ def records_in(document: dict[str, Any]) -> list[Any] | None:
     queries = document.get("queries")
     for key, role in (("relevant_docs", "evidence_ids"), ("responses", "gold_answer")):
         if isinstance(queries, dict) and isinstance(known := document.get(key), dict):
-            return [
-                {"id": id_, "query": text, role: known.get(id_)} for id_, text in queries.items()
-            ]
+            rows = [{"id": id_, "query": q, role: known.get(id_)} for id_, q in queries.items()]
+            if role == "evidence_ids" and isinstance(corpus := document.get("corpus"), dict):
+                return [row | {"evidence_texts": _texts(row[role], corpus)} for row in rows]
+            return rows
     return None
+
+
+def _texts(ids: object, corpus: dict[str, Any]) -> list[Any]:
+    """All or none: texts come before ids, so some of them would hide the rest of the evidence."""
+    found = [corpus.get(str(id_)) for id_ in ids] if isinstance(ids, list) else []
+    return found if all(found) else []
 
 
 def recognise(flat: Flat) -> ToolFormat | None:

@@ -1,13 +1,16 @@
 """MLflow: its evaluation datasets, in their three generations. Its traces are read elsewhere."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from relevance_assets.sources import printed
 from relevance_assets.sources.formats.base import ToolFormat, objects
 from relevance_assets.sources.nesting import Flat
+from relevance_assets.sources.reading import BadValue
 
 _EVIDENCE = "expected_retrieved_context.doc_uri"
+_TEXTS = "expected_retrieved_context.content"
 _MLFLOWS = re.compile(r"\w/\w+/\w|/(score|value)$|error_message$|^dataset_record_id$")
 
 
@@ -29,6 +32,8 @@ def recognise(flat: Flat) -> ToolFormat | None:
             flat.rewrite("retrieved_context", _named_by_uri)
         if flat.has(context):
             roles["evidence_ids"] = flat.derive(_EVIDENCE, lambda row: _documents(row.get(context)))
+            if any(map(_contents, flat.filled(context))):
+                roles["evidence_texts"] = flat.derive(_TEXTS, lambda r: _contents(r.get(context)))
         return ToolFormat("an MLflow evaluation dataset", roles, own=_own(flat))
     if flat.has("inputs") and (flat.has("outputs") or flat.has("predictions")):
         answer = "outputs" if flat.has("outputs") else "predictions"
@@ -60,6 +65,14 @@ def _named_by_uri(cell: object) -> Any:
     for document in objects(found):
         document.setdefault("doc_id", document.get("doc_uri"))
     return found
+
+
+def _contents(cell: object) -> list[Any]:
+    """All or none: texts come before ids, so some of them would hide the rest of the evidence."""
+    with suppress(BadValue):  # reading the ids says what is wrong with the cell
+        if all(found := [document.get("content") for document in objects(cell)]):
+            return found
+    return []
 
 
 def _documents(cell: object) -> list[Any]:

@@ -1,6 +1,7 @@
-"""ragas: samples and results, of one turn or many. Its names are all among the known ones."""
+"""ragas: samples and results, of one turn or many."""
 
-from relevance_assets.sources.formats.base import ToolFormat
+from relevance_assets.sources.formats.base import ToolFormat, ideal_context
+from relevance_assets.sources.names import known_as
 from relevance_assets.sources.nesting import Flat
 
 _LATER = ("retrieved_contexts", "reference_contexts", "response", "reference")
@@ -8,6 +9,9 @@ _LATER = ("retrieved_contexts", "reference_contexts", "response", "reference")
 
 def recognise(flat: Flat) -> ToolFormat | None:
     old = flat.has("question", "contexts") and any(map(flat.has, ("ground_truth", "ground_truths")))
+    # Until a system has answered, `contexts` are those that version 0.1 wrote the questions from.
+    if old and flat.has("evolution_type") and "answer" not in map(known_as, flat.columns):
+        return ToolFormat("a ragas test set", ideal_context(flat, "contexts"))
     if old or (flat.has("user_input") and any(map(flat.has, _LATER))):
         return ToolFormat("ragas' samples")
     return None
