@@ -57,6 +57,9 @@ class Evaluation:
     lost_models: Sequence[str] | None = None
     baseline_id: str | None = None
     baseline_snapshot_id: str | None = None  # the baseline's cases, or a sample of them
+    # Its cases, and those of the baseline that the dataset has lost and the system was asked too.
+    asked_snapshot_id: str | None = None
+    twin_dataset: str | None = None  # an older one with its questions, while nobody pins a baseline
     cases: int = 0
     missing_cases: int = 0
     items: int = 0
@@ -86,6 +89,10 @@ class Evaluation:
     @property
     def title(self) -> str:
         return f'"{self.name}"' if self.name else self.evaluation_id
+
+    def snapshot_beside(self, baseline_id: str | None) -> str | None:
+        """The cases to compare with an evaluation. Beside its baseline, the removed ones too."""
+        return (baseline_id == self.baseline_id and self.asked_snapshot_id) or self.snapshot_id
 
     def has_reached(self, stage: Stage) -> bool:
         return STAGES.index(self.stage) >= STAGES.index(stage)

@@ -30,7 +30,8 @@ def read_cases(run: Run) -> sources.Loaded:
     root, source, options = run.project.root, run.source, run.options
     reading = golden = sources.read(source, root)
     if options.outputs:
-        reading = sources.with_outputs(golden.cases, Path(options.outputs), source, root)
+        path, is_listed = Path(options.outputs), run.dataset not in run.project.unlisted
+        reading = sources.with_outputs(golden.cases, path, source, root, ids_are_fixed=is_listed)
     elif source.has_system:
         asked = sample(golden.cases, options.limit)
         keep = Keep(run.kept_outputs, options.meta, options.resume)
@@ -99,13 +100,15 @@ def store_dataset(run: Run) -> Evaluation:
     read = _Stored(*earlier.note) if earlier else read_cases(run)
     with run.warehouse() as db:
         stored = read if isinstance(read, _Stored) else _store(db, run, read, rubrics)
-        warnings = [*stored.warnings, *_warnings(db, run, stored.snapshot_id)]
+        twin = _twin(db, run, stored.snapshot_id)
+        warnings = [*stored.warnings, *_warnings(db, run, stored.snapshot_id, twin)]
         evaluation = replace(
             _own_evaluation(db, run),
             snapshot_id=stored.snapshot_id,
             files_digest=None if run.options.outputs else files,
             dataset_path=run.project.portable(run.source.path),
             outputs_from=run.outputs_from,
+            twin_dataset=twin,
             cases=stored.cases,
             missing_cases=stored.missing_cases,
             items=sum(items.count(db, stored.snapshot_id, rubrics).values()),
@@ -204,6 +207,7 @@ def _with_earlier_cases(run: Run, earlier: Evaluation) -> Evaluation:
             snapshot_id=earlier.snapshot_id,
             files_digest=earlier.files_digest,
             dataset_path=earlier.dataset_path,
+            twin_dataset=_twin(db, run, earlier.snapshot_id),
             cases=earlier.cases,
             missing_cases=earlier.missing_cases,
             items=earlier.items,
@@ -229,16 +233,24 @@ def _idle_rubrics(run: Run, rubrics: Sequence[Rubric], cases: Sequence[Case]) ->
     return idle if run.source.rubrics else []
 
 
-def _warnings(db: Database, run: Run, snapshot_id: str) -> Iterator[str]:
+def _twin(db: Database, run: Run, snapshot_id: str | None) -> str | None:
+    """A file of new outputs, given without --dataset, founds a dataset and is its own baseline."""
+    baseline = evaluations.baseline(db, run.dataset)
+    if baseline and evaluations.was_pinned_by_hand(db, baseline):
+        return None
+    if run.dataset not in run.project.unlisted and not (baseline and baseline.twin_dataset):
+        return None
+    return snapshots.older_twin(db, run.dataset, baseline.snapshot_id if baseline else snapshot_id)
+
+
+def _warnings(db: Database, run: Run, snapshot_id: str, twin: str | None) -> Iterator[str]:
     previous = evaluations.latest_of_own_outputs(db, run.dataset)
     if previous and (stale := items.kept_labels(db, previous.snapshot_id, snapshot_id)):
         yield f"Labels stayed the same while the text that they judged changed, in {some(stale)}."
-    if run.dataset in run.project.unlisted and (
-        twin := snapshots.dataset_with_same_cases(db, snapshot_id, run.dataset)
-    ):
+    if twin and not run.gated:  # a gate says so among its conditions
         yield (
-            f"These ids match those of dataset {twin}. If the file holds new outputs for it, "
-            f"add --dataset {twin} to compare them with its baseline."
+            f"Dataset {twin} asks these questions too. If these are new outputs for it, name it "
+            f"(--dataset {twin}) to compare them with its baseline."
         )
 
 

@@ -140,6 +140,8 @@ def targets(project: Project, file: Path | None, name: str | None) -> list[Targe
     if name not in configured:
         with project.warehouse.open() as db:
             earlier = evaluations.last_path(db, name)
+        if earlier and file and not (project.root / earlier).exists():
+            earlier = str(file)  # the first file is gone, or its cases came from Python
         # With no datasets configured, an unknown name is no typo: the file founds the dataset.
         if path := earlier or (None if configured else file):
             project = project.with_dataset(name, Path(path))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ from relevance_assets.domain import keys
 from relevance_assets.domain.cases import Case, Label, NamedLabel, Passage, Turn
 from relevance_assets.domain.spool import Spool
 from relevance_assets.text.citations import cited
+from relevance_assets.text.overlap import shares_held
 from relevance_assets.warehouse.database import Database, Row
 
 _STORED_AS_THEY_ARE = (
@@ -75,6 +77,7 @@ def load(
             labels=_named_labels(row["labels"]),
             history=tuple(Turn(**turn) for turn in row["history"] or ()),
             evidence_ids=tuple(row["evidence_ids"] or ()),
+            evidence_texts=tuple(row["evidence_texts"] or ()),
             gold_answers=tuple(row["gold_answers"] or ()),
             **{name: row[name] for name in _STORED_AS_THEY_ARE},
         )
@@ -129,18 +132,60 @@ def entries(db: Database, snapshot_id: str | None, column: str) -> pd.DataFrame:
     )
 
 
-def dataset_with_same_cases(db: Database, snapshot_id: str, own: str) -> str | None:
-    """An older dataset whose baseline has most of this snapshot's ids."""
-    found: str | None = db.value(
-        """SELECT b.dataset FROM baselines b JOIN internal.evaluations e USING (evaluation_id)
-        JOIN internal.cases old USING (snapshot_id) JOIN internal.cases new USING (case_id)
-        WHERE b.current AND new.snapshot_id = $id
-            AND NOT EXISTS (FROM baselines WHERE dataset = $own AND pinned_at <= b.pinned_at)
-        GROUP BY b.dataset
-        HAVING 2 * count(*) > (SELECT count(*) FROM internal.cases WHERE snapshot_id = $id)
-        ORDER BY count(*) DESC, b.dataset""",
+def known_recall(db: Database, snapshot_id: str | None) -> pd.DataFrame:
+    """For each case with known evidence and a retrieval, the share that it retrieved."""
+    return db.frame(
+        """WITH chosen AS (FROM internal.cases WHERE snapshot_id = $id AND passage_count NOT NULL)
+        SELECT case_id, evidence_held AS value FROM chosen WHERE evidence_held IS NOT NULL
+        UNION ALL
+        SELECT case_id, avg((p.rank IS NOT NULL)::INTEGER)
+        FROM (
+            SELECT DISTINCT snapshot_id, case_id, unnest(evidence_ids) AS passage_id
+            FROM chosen WHERE evidence_held IS NULL)
+        LEFT JOIN internal.passages p USING (snapshot_id, case_id, passage_id)
+        GROUP BY case_id ORDER BY case_id""",
         id=snapshot_id,
-        own=own,
+    )
+
+
+def retrievals(db: Database, snapshot_id: str | None) -> pd.DataFrame:
+    """For each case that has one, numbers that stand for its passages and for its evidence."""
+    return db.frame(
+        """SELECT case_id, case_key, coalesce(passages, 0) AS passages,
+            evidence_held IS NULL AND coalesce(evidence_ids, []) <> [] AS by_id,
+            hash(coalesce(nullif(evidence_texts, []), evidence_ids, []), by_id) AS evidence
+        FROM internal.cases LEFT JOIN (
+            SELECT case_id, bit_xor(hash(passage_id, text_id)) AS passages FROM internal.passages
+            WHERE snapshot_id = $id GROUP BY case_id) USING (case_id)
+        WHERE snapshot_id = $id AND passage_count IS NOT NULL""",
+        id=snapshot_id,
+    )
+
+
+def older_twin(db: Database, dataset: str, snapshot_id: str | None) -> str | None:
+    """An older dataset whose baseline asks most of this snapshot's questions, whatever their ids.
+
+    So does one that the snapshot has grown out of, unless it is tiny. Of several, it is one whose
+    baseline somebody chose, or else the oldest.
+    """
+    found: str | None = db.value(
+        r"""WITH older AS (
+            SELECT b.dataset, any_value(snapshot_id) FILTER (current) AS snapshot_id,
+                min(pinned_at) AS since,
+                b.dataset IN (SELECT dataset FROM internal.baselines WHERE by_hand) AS chosen
+            FROM baselines b LEFT JOIN internal.evaluations USING (evaluation_id) GROUP BY b.dataset
+            HAVING since < ALL (SELECT pinned_at FROM baselines WHERE dataset = $own)),
+        asked AS (
+            SELECT DISTINCT snapshot_id, hash(regexp_replace(lower(text), '\s', '', 'g')) AS query
+            FROM internal.cases JOIN internal.texts ON text_id = query_id
+            WHERE snapshot_id = $id OR snapshot_id IN (SELECT snapshot_id FROM older)),
+        own AS (SELECT query FROM asked WHERE snapshot_id = $id)
+        SELECT dataset FROM older JOIN asked USING (snapshot_id) LEFT JOIN own USING (query)
+        GROUP BY dataset, chosen, since
+        HAVING 2 * count(own.query) > least((SELECT count(*) FROM own), greatest(count(*), 18))
+        ORDER BY chosen DESC, since""",
+        id=snapshot_id,
+        own=dataset,
     )
     return found
 
@@ -189,8 +234,17 @@ def _case_row(snapshot_id: str, position: int, case: Case) -> Row:
         "conversation_id": case.conversation_id,
         "trace_id": case.trace_id,
         "evidence_ids": list(case.evidence_ids),
+        "evidence_texts": list(case.evidence_texts),
+        "evidence_held": _evidence_held(case),
         "gold_answers": list(case.gold_answers),
     }
+
+
+def _evidence_held(case: Case) -> float | None:
+    """Worked out once, since every reading of the case's metrics needs it."""
+    if not case.evidence_texts or case.passages is None:
+        return None
+    return fmean(shares_held(case.evidence_texts, (passage.text for passage in case.passages)))
 
 
 def _passage_rows(snapshot_id: str, case: Case) -> Iterator[Row]:

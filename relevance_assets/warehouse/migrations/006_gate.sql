@@ -31,3 +31,8 @@ SELECT *, coalesce(
     AND ((SELECT count(*) FROM unnest(confusion) t(counts) WHERE list_sum(counts) > 0) > 1
         OR agreement < 0.5), false) AS disagrees
 FROM internal.calibration_reports;
+
+ALTER TABLE internal.cases ADD COLUMN evidence_texts VARCHAR[];
+ALTER TABLE internal.cases ADD COLUMN evidence_held DOUBLE;  -- the share that its passages hold
+ALTER TABLE internal.evaluations ADD COLUMN asked_snapshot_id VARCHAR;
+ALTER TABLE internal.evaluations ADD COLUMN twin_dataset VARCHAR;

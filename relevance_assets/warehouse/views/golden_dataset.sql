@@ -15,7 +15,8 @@ SELECT
     coalesce(c.history, []) AS history,  -- What was said before the query, oldest first.
     c.conversation_id,  -- The conversation that this case is a turn of.
     c.trace_id,  -- The trace that this case was read from.
-    coalesce(c.evidence_ids, []) AS evidence_ids  -- The passages known to be relevant, retrieved or not.
+    coalesce(c.evidence_ids, []) AS evidence_ids,  -- The passages known to be relevant, retrieved or not.
+    coalesce(c.evidence_texts, []) AS evidence_texts  -- The texts that answer the query, however they are chunked.
 FROM internal.evaluations e
 JOIN internal.cases c USING (snapshot_id)
 JOIN internal.texts q ON q.text_id = c.query_id
