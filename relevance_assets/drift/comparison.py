@@ -13,9 +13,11 @@ from relevance_assets.config import Config
 from relevance_assets.config.policy import GateConfig
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.metrics import Metric
+from relevance_assets.domain.spool import Spool
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 from relevance_assets.drift.evidence import Retrievals
 from relevance_assets.drift.graded import Graded
+from relevance_assets.drift.known_evidence import compared_recalls
 from relevance_assets.drift.pairs import Pair, changed_cases
 from relevance_assets.drift.settings import Settings
 from relevance_assets.rubrics import rubrics_of
@@ -62,6 +64,8 @@ class Comparison:
     edited: Mapping[str, str]  # for a case with a new gold answer, its key in the baseline
     shifts: Mapping[str, float]  # by rubric, what the canary saw without starting an epoch
     changed: Sequence[Pair] = ()  # the cases with other outputs than the baseline's
+    # As the evaluation has them, where `current` has removed cases too, or other known evidence.
+    as_measured: Graded | None = None
     _readings: dict[tuple[str, bool], pd.DataFrame] = field(
         default_factory=dict, init=False, repr=False
     )
@@ -95,7 +99,8 @@ class Comparison:
     ) -> "Comparison":
         """If the judge changed, `evaluation` must have stored its scores of the old outputs."""
         threshold, earlier = settings.answer_threshold, compared_snapshot(baseline, evaluation)
-        current = Graded.load(db, evaluation, evaluation.snapshot_id, threshold)
+        later = evaluation.snapshot_beside(baseline.evaluation_id)
+        current = Graded.load(db, evaluation, later, threshold)
         stored = current  # a first evaluation is its own baseline
         if baseline.evaluation_id != evaluation.evaluation_id and not _is_repeat(
             db, baseline, evaluation
@@ -103,7 +108,7 @@ class Comparison:
             stored = Graded.load(db, baseline, baseline.snapshot_id, threshold)
         if earlier != baseline.snapshot_id:
             stored = stored.only(snapshots.cases(db, earlier)["case_id"])
-        if earlier == evaluation.snapshot_id:
+        if earlier == later:
             rescored = stored if evaluation.same_judge(baseline) else current
         elif scores.has(db, evaluation.evaluation_id, earlier):
             rescored = Graded.load(db, evaluation, earlier, threshold)
@@ -117,8 +122,42 @@ class Comparison:
                 rescored if is_same else stored.under(rescored, new_rubrics(baseline, evaluation))
             )
         shifts = comparisons.canary_shifts(db, baseline, evaluation, CANARY_ALPHA)
-        changed = changed_cases(db, earlier, evaluation.snapshot_id)
-        return cls.of(settings, baseline, evaluation, (stored, rescored, current), shifts, changed)
+        changed = changed_cases(db, earlier, later)
+        found = cls.of(settings, baseline, evaluation, (stored, rescored, current), shifts, changed)
+        if later != evaluation.snapshot_id:
+            own = found.current.only(snapshots.cases(db, evaluation.snapshot_id)["case_id"])
+            found = replace(found, as_measured=own)
+        if recalls := compared_recalls(db, earlier, later):
+            before, after = recalls
+            found = replace(
+                found,
+                stored=replace(stored, known_recall=before),
+                rescored=replace(rescored, known_recall=before),
+                current=replace(found.current, known_recall=after),
+                as_measured=found.own,
+            )
+        return found
+
+    @property
+    def own(self) -> Graded:
+        """The evaluation's own cases and values."""
+        return self.as_measured or self.current
+
+    @cached_property
+    def of_own_cases(self) -> "Comparison":
+        """With `own` for today, and on neither side a removed case that the system was asked."""
+        if self.as_measured is None:
+            return self
+        asked = set(self.current.cases["case_key"]) - set(self.own.cases["case_key"])
+        kept = self.stored.cases.loc[~self.stored.cases["case_key"].isin(asked), "case_id"]
+        return replace(
+            self,
+            stored=self.stored.only(kept),
+            rescored=self.rescored.only(kept),
+            current=self.own,
+            changed=Spool(pair for pair in self.changed if pair.key not in asked),
+            as_measured=None,
+        )
 
     @property
     def gate(self) -> GateConfig:

@@ -30,8 +30,13 @@ def decide(facts: Facts) -> list[Finding]:
         # Thresholds alone decide, as for samples of traffic.
         comparison, found = None, [replace(one, gates=False) for one in found]
     demands = [
-        *limits.must_pass(current, comparison, gate.must_pass),
-        *(limits.threshold(current, comparison, *limit) for limit in gate.thresholds()),
+        *limits.must_pass(
+            comparison.current if comparison else current, comparison, gate.must_pass
+        ),
+        *(
+            limits.threshold(current, comparison and comparison.of_own_cases, *limit)
+            for limit in gate.thresholds()
+        ),
     ]
     if comparison:
         gaps = _missing(comparison, [one for one in found if one.kind in GAPS])

@@ -29,7 +29,7 @@ class Facts:
         if evaluation.baseline_id:
             baseline = evaluations.get(db, evaluation.baseline_id)
             comparison = Comparison.load(db, settings, baseline, evaluation)
-            current = comparison.current
+            current = comparison.own
             is_approved = not baseline.gated or evaluations.was_pinned_by_hand(db, baseline)
         else:
             current = Graded.load(db, evaluation, evaluation.snapshot_id, settings.answer_threshold)

@@ -41,7 +41,7 @@ class Graded:
             snapshots.entries(db, snapshot_id, "signals"),
             snapshots.entries(db, snapshot_id, "tags"),
             comparisons.passages(db, judged_in.dataset, snapshot_id),
-            comparisons.known_recall(db, snapshot_id),
+            snapshots.known_recall(db, snapshot_id),
             threshold,
             judged_in.version.high_risk,
             tuple(rubrics_of(judged_in.version).values()),

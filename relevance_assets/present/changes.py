@@ -1,5 +1,7 @@
 """What differs between two evaluations, in a user's words: the judge, the cases, the outputs."""
 
+from dataclasses import replace
+
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.drift.comparison import Comparison
 from relevance_assets.drift.differences import differences
@@ -7,7 +9,10 @@ from relevance_assets.present.wording import count
 
 
 def since_baseline(comparison: Comparison) -> list[str]:
-    before, after, cases = comparison.baseline, comparison.evaluation, differences(comparison)
+    before, after = comparison.baseline, comparison.evaluation
+    if after.asked_snapshot_id:  # its removed cases are no part of the dataset
+        comparison = replace(comparison, current=comparison.own)
+    cases = differences(comparison)
     counted = {
         "the outputs of {}": cases.outputs,
         "the signals of {}": cases.signals,

@@ -89,7 +89,8 @@ class Drift:
         metrics = {row.metric: _under(settings, row) for row in reports}
         lost = results.lost_values(db, baseline, evaluation)
         fell = [one for row in reports for one in _fallen(row, metrics[row.metric], cases, lost)]
-        queries = snapshots.queries(db, evaluation.snapshot_id, [one.case_id for one in fell])
+        later = evaluation.snapshot_beside(baseline.evaluation_id)
+        queries = snapshots.queries(db, later, [one.case_id for one in fell])
         gate, earlier = settings.gate, compared_snapshot(baseline, evaluation)
         named = {_COPIES, *(gate.metrics or ()), *gate.min, *gate.max}
         losses = sorted((f for f in findings if f.is_loss), key=lambda f: LOSSES.index(f.kind))
@@ -98,7 +99,7 @@ class Drift:
             baseline=baseline,
             cause=evaluation.cause or "none",
             changes=list(evaluation.changes),
-            same_outputs=results.same_outputs(db, earlier, evaluation.snapshot_id),
+            same_outputs=results.same_outputs(db, earlier, later),
             reports=reports,
             metrics=metrics,
             guarded=frozenset(
