@@ -69,7 +69,7 @@ def collapses(
         lengths = np.ones(len(own)) if together is None else np.bincount(together)
         by_size = float(special.ndtr(own.sum() / np.sqrt(noise * (lengths**2).sum())))
         p = min(1.0, 2 * len(moved) * min(by_size, sign_flip(own, "less", together)))
-        if own.mean() <= -metric.collapse / 2:  # too large a loss to wait for that much proof
+        if own.mean() <= -metric.collapse / 2 or own.max() <= -limit:  # too grave to ask that much
             p = min(p, by_count.get(name, 1.0))
         worst_first = places[np.argsort(own, kind="stable")]
         yield Collapse(name, worst_first, before[places].mean(), after[places].mean(), p)
