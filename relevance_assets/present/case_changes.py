@@ -143,14 +143,15 @@ class Sides:
     def known_evidence(self) -> list[Change]:
         """As `evidence`, of what the dataset itself names."""
         case, passages = self.better.case, self.better.passages
-        said = self._either("Lost evidence", "Evidence now retrieved")
-        return [
-            *(
-                Change("passage", said, passages[name].text, name)
-                for name in case.evidence_ids
-                if name in passages and name not in self.worse.passages
-            ),
-        ]
+        if not (texts := case.evidence_texts or self.worse.case.evidence_texts):
+            gone = set(case.evidence_ids) - set(self.worse.passages)
+            return list(self._lost([(one, None) for name, one in passages.items() if name in gone]))
+        changes = []
+        for text in texts:
+            if (held := self.worse.share_held(text)) < self.better.share_held(text):
+                lost = "Lost evidence" if held < GONE else "Partly lost evidence"
+                changes.append(Change("passage", self._either(lost, "Evidence now found"), text))
+        return changes
 
     def _lost(self, relevant: Sequence[tuple[Passage, str | None]]) -> Iterator[Change]:
         for passage, reason in relevant:

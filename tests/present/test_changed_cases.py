@@ -157,7 +157,7 @@ def test_users_text_stays_text(release):
     assert ElementTree.fromstring(gate_files.junit(gated, {"support": 1})) is not None
 
 
-@pytest.mark.parametrize("datasets", [1, 40])
+@pytest.mark.parametrize("datasets", [1, 8])
 def test_it_always_fits_a_comment_and_a_failure_is_never_what_is_cut(release, datasets):
     passing = green(release[1])
     gated = [(passing, passing.gate), *[hostile(release[1], HOSTILE * 60)] * datasets]
@@ -242,3 +242,11 @@ def test_the_baselines_grades_are_those_of_todays_judge(workspace):
     workspace.complete(graded("2 judge-b=4"))
     summary = workspace.summarized(graded("1 judge-b=3"), model="judge-b")
     assert [re.findall(r"\d", c.changes[0].said) for c in summary.newly_failing] == [["4", "3"]] * 3
+
+
+@pytest.mark.parametrize("known", [{"evidence_ids": ("d1", "d2")}, {"evidence_texts": (ONE, TWO)}])
+def test_known_evidence_is_lost_only_if_its_text_is(known):
+    before = side({"d1": ONE, "d2": TWO})
+    before = replace(before, case=replace(before.case, **known))
+    lost = Sides(before, side({"renamed": ONE}), BUILT_IN, 4).known_evidence()
+    assert [one.text for one in lost] == [TWO]

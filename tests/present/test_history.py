@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
@@ -84,3 +85,16 @@ LOST = diagnoses(18, "not_retrieved", found_by="v1")
 def test_each_case_that_the_baseline_did_not_list_is_accounted_for(now, before, shared, since):
     (cause,) = causes(now, before, pd.Series([f"k{n}" for n in range(shared)]))
     assert (cause.cases, cause.since) == (18, since)
+
+
+def test_a_fault_that_todays_reading_finds_in_the_old_outputs_too_is_not_new(workspace):
+    """As when a model turns harsher behind its name, and grades both sides of a changed case."""
+    baseline = workspace.complete([case("harsher", "5 judge-b=2", 5), case("broken", 5, 5)])
+    cases = [case(name, 2, 5, version="b") for name in ("harsher", "broken")]
+    made = workspace.complete(cases, model="judge-b")
+    with (
+        patch("relevance_assets.present.fixes._comparable_baseline", return_value=baseline),
+        workspace.project.warehouse.open() as db,
+    ):
+        (fix,) = fixes(db, made).all
+    assert (fix.cases, fix.new_cases, fix.examples[0].case_id) == (2, 1, "broken")
