@@ -1,16 +1,20 @@
 """Requests and prompt characters for each case of the sample: ours, ragas' and DeepEval's.
 
     python -m benchmarks.requests_sent [--peers PYTHON]
+    python -m benchmarks.requests_sent --changes
 
 Every tool really runs, against an endpoint on loopback that counts. It installs the others in a
 temporary environment, unless --peers names the interpreter of one that has them.
 
 The endpoint's replies are as short as a schema allows: one statement, of one word. The other tools
 send replies back in later prompts, so their characters are too few. Ours don't depend on replies.
+
+With --changes, it counts by purpose what `relevance gate` sends for changes to 200 cases instead.
 """
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,6 +24,7 @@ import tomlkit
 
 from relevance_assets.rubrics.builtin import BUILT_IN
 from tests.support.endpoint import ScriptedEndpoint
+from tests.support.marked_cases import synthetic
 from tests.support.processes import RELEVANCE, environment
 from tests.support.scripted_endpoint import Endpoint, Script, example_of
 
@@ -62,6 +67,49 @@ def ours(scratch, url, path, passages_per_request):
         tomlkit.dumps({"judge": judge, "datasets": {"d": dataset}})
     )
     return RELEVANCE, "run", "--project", root
+
+
+def changes(scratch):
+    """Each release meets a copy of the same project, which holds only its baseline."""
+    cases = list(synthetic(202))
+    old, added = cases[:200], cases[200:]
+
+    def reworded(count):
+        return [c | {"answer": f"Well: {c['answer']}"} for c in old[:count]] + old[count:]
+
+    releases = {
+        "unchanged outputs": old,
+        "2 answers reworded": reworded(2),
+        "50 answers reworded": reworded(50),
+        "all answers reworded": reworded(200),
+        "2 cases added": old + added,
+    }
+    purposes = "judge", "baseline", "canary", "second_look"
+
+    def send(command, root, cases):
+        (root / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
+        given = RELEVANCE, command, "--json", "--project", root
+        done = subprocess.run(given, capture_output=True, text=True)
+        if not done.stdout:
+            sys.exit(done.stderr)
+        return json.loads(done.stdout)["usage"]
+
+    with ScriptedEndpoint() as served:
+        (first := scratch / "first").mkdir()
+        config = {
+            "judge": {"model": "gpt-4.1", "base_url": served.url},
+            "datasets": {"d": {"path": "cases.jsonl", "rubrics": list(BUILT_IN)}},
+            "gate": {"require_calibration": False},
+        }
+        (first / "relevance.toml").write_text(tomlkit.dumps(config))
+        print(f"The baseline took {send('run', first, old)['requests']:,} requests.\n")
+        print(f"| release | requests | {' | '.join(purposes)} | gated again |\n" + "|---" * 7 + "|")
+        for name, cases in releases.items():
+            root = shutil.copytree(first, scratch / name, symlinks=True)
+            usage, again = send("gate", root, cases), send("gate", root, cases)
+            parts = (usage["purposes"].get(purpose, 0) for purpose in purposes)
+            counts = usage["requests"], *parts, again["requests"]
+            print(f"| {name} | {' | '.join(f'{count:,}' for count in counts)} |", flush=True)
 
 
 def main(scratch, python):
@@ -108,5 +156,10 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--peers", type=lambda path: Path(path).absolute(), metavar="PYTHON")
+    parser.add_argument("--changes", action="store_true")
+    asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder), parser.parse_args().peers)
+        if asked.changes:
+            changes(Path(folder))
+        else:
+            main(Path(folder), asked.peers)

@@ -8,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from relevance_assets.cli.shell import printable
-from relevance_assets.domain.calls import Estimate
-from relevance_assets.present import wording
+from relevance_assets.domain.calls import Estimate, Usage
+from relevance_assets.present import requests, wording
 
 
 def say(text: str = "", style: str = "", indent: int = 0) -> None:
@@ -44,34 +44,43 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]], *, cut: int | N
 
 
 def estimate(
-    total: Estimate,
     rubrics: Mapping[str, Estimate],
     rests_on: Mapping[str, str],
     if_all_new: Estimate,
+    may_look_again: bool,
 ) -> None:
     """A dry run's result. `rests_on` has what stood in for each dataset's system."""
 
     def to_pay(one: Estimate) -> str:
-        return wording.cost(one.requests, one.input_tokens + one.output_tokens, one.cost)
+        purposes = {name: own.requests for name, own in one.purposes.items()}
+        return requests.cost(purposes, one.total.input_tokens + one.total.output_tokens, one.cost)
+
+    def cells(one: Usage) -> list[str]:
+        cost = wording.price(one.cost) if one.requests else "none"
+        return [f"{one.requests:,}", f"{one.input_tokens + one.output_tokens:,}", cost]
 
     for dataset, stand_in in rests_on.items():
         say(f"The system of {dataset} was not asked. This estimate rests on {stand_in}.")
-    items = wording.count(total.items, "item")
-    if total.requests:
-        say(f"Still to pay: {to_pay(total)}. Of {items}, {total.cached:,} already have a verdict.")
+    whole = sum(rubrics.values(), Estimate())
+    items = wording.count(whole.items, "item")
+    if whole.requests:
+        say(f"Still to pay: {to_pay(whole)}. Of {items}, {whole.cached:,} already have a verdict.")
     else:
         say(f"A run would grade {items} with no request, at no cost.")
-    if if_all_new.requests > total.requests:
+    if if_all_new.requests > whole.requests:
         say(f"If all of your system's outputs are new: {to_pay(if_all_new)}.")
-    if not total.requests:
-        return
-    rows = []
-    for name, own in rubrics.items():
-        counts = own.items, own.cached, own.requests, own.input_tokens + own.output_tokens
-        cost = wording.price(own.cost) if own.requests else "none"
-        rows.append([name, *(f"{count:,}" for count in counts), cost])
-    table(("rubric", "items", "already judged", "requests", "tokens", "cost"), rows)
-    say("Tokens are estimated. Retries, reasoning and the check for a changed model come on top.")
+    if whole.requests:
+        rows = ([n, f"{e.items:,}", f"{e.cached:,}", *cells(e.total)] for n, e in rubrics.items())
+        table(("rubric", "items", "already judged", "requests", "tokens", "cost"), rows)
+        if len(whole.purposes) > 1:
+            say()
+            rows = ([requests.PURPOSES[name], *cells(own)] for name, own in whole.purposes.items())
+            table(("purpose", "requests", "tokens", "cost"), rows)
+        say("Tokens are estimated. Retries and reasoning come on top.")
+    if "planted" in whole.purposes:
+        say("A release that fails is spared the planted faults.")
+    if may_look_again:
+        say("A second look at close calls may add requests, and so may a model that has changed.")
 
 
 def number(value: float | None, digits: int = 2) -> str:

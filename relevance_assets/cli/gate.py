@@ -27,6 +27,7 @@ STDOUT = "/dev/stdout"
 
 @click.command("gate")
 @run.run_options
+@run.dry_run_option
 @click.option(
     "--junit",
     type=Path,
@@ -50,6 +51,7 @@ def command(
     junit: Path | None,
     markdown: Path | None,
     judge_again: bool,
+    dry_run: bool,
     details: bool,
     **asked: Any,
 ) -> int:
@@ -58,6 +60,9 @@ def command(
     It judges as run does, then exits with 0 (pass), 1 (fail) or 3 (inconclusive: it can't tell,
     and says why). It writes JUnit XML, and a Markdown summary for a pull request.
     """
+    if dry_run:
+        runs = run.planned(shell, probe="mixed", **asked)
+        return run.estimate(shell, runs, gated=True, judge_again=judge_again)
     # Before all else, even the config: a run that breaks off must not leave the last one's pass.
     state = shell.root / ".relevance"
     defaults = state / "gate.xml", state / "gate.md"

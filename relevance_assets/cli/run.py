@@ -1,6 +1,7 @@
 """`relevance run`, and the running that `drift` and `gate` share with it."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 
 if TYPE_CHECKING:
+    from relevance_assets.domain.calls import Estimate
     from relevance_assets.evaluation.run import Options
     from relevance_assets.present.summary import Summary
     from relevance_assets.project.folder import Target
@@ -63,13 +65,16 @@ def run_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
-@click.command("run")
-@run_options
-@click.option(
+dry_run_option = click.option(
     "--dry-run",
     is_flag=True,
-    help="Say what each rubric would cost. It sends nothing to the judge or to your system.",
+    help="Say what it would cost, and what for. It sends nothing to the judge or to your system.",
 )
+
+
+@click.command("run")
+@run_options
+@dry_run_option
 @shell_command
 def command(shell: Shell, dry_run: bool, details: bool, **asked: Any) -> int:
     """Judge your system's outputs, and say what changed and what to fix.
@@ -79,7 +84,7 @@ def command(shell: Shell, dry_run: bool, details: bool, **asked: Any) -> int:
     with which later ones are compared.
     """
     if dry_run:
-        return _estimate(shell, asked)
+        return estimate(shell, planned(shell, **asked))
     summaries = [evaluate(shell, *each, "relevance run") for each in planned(shell, **asked)]
     report(shell, summaries, details=details)
     return coverage_status(summaries)
@@ -134,29 +139,41 @@ def coverage_status(summaries: Iterable["Summary"]) -> int:
     return INCONCLUSIVE if short else DONE
 
 
-def _estimate(shell: Shell, asked: dict[str, Any]) -> int:
+def estimate(
+    shell: Shell,
+    runs: Iterable[tuple["Target", "Options"]],
+    *,
+    gated: bool = False,
+    judge_again: bool = False,
+) -> int:
     from relevance_assets.cli import display
     from relevance_assets.domain.calls import Estimate
-    from relevance_assets.evaluation.dry_run import estimate
+    from relevance_assets.evaluation import dry_run
     from relevance_assets.evaluation.run import Run
 
     rubrics: dict[str, Estimate] = {}
-    rests_on, if_all_new = dict[str, str](), Estimate()
-    for target, options in planned(shell, **asked):
+    rests_on, if_all_new, may_look_again = dict[str, str](), Estimate(), False
+    for target, options in runs:
         with shell.observer() as observer:
-            found = estimate(Run(target.project, target.dataset, "", options, observer))
+            run = Run(target.project, target.dataset, "", options, observer, gated=gated)
+            found = dry_run.estimate(run, judge_again=judge_again)
         for name, own in found.rubrics.items():
             rubrics[name] = rubrics.get(name, Estimate()) + own
         if_all_new += found.if_all_new
+        may_look_again |= found.may_look_again
         if found.rests_on:
             rests_on[target.dataset] = found.rests_on
-    total = sum(rubrics.values(), Estimate())
     data = {
         "evaluation_id": None,
-        **vars(total),
-        "rubrics": {name: vars(own) for name, own in rubrics.items()},
+        **_as_json(sum(rubrics.values(), Estimate())),
+        "rubrics": {name: _as_json(own) for name, own in rubrics.items()},
         "rests_on": rests_on,
-        "if_all_new": vars(if_all_new),
+        "if_all_new": _as_json(if_all_new),
+        "may_look_again": may_look_again,
     }
-    shell.answer(data, lambda: display.estimate(total, rubrics, rests_on, if_all_new))
+    shell.answer(data, lambda: display.estimate(rubrics, rests_on, if_all_new, may_look_again))
     return DONE
+
+
+def _as_json(estimate: "Estimate") -> dict[str, Any]:
+    return asdict(estimate) | asdict(estimate.total)

@@ -1,15 +1,16 @@
 """What the ledger records, and what judging costs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, get_args
 
 from relevance_assets.domain.cases import RubricName, Turn
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.verdicts import Verdict
 
-Purpose = Literal["judge", "canary", "planted"]
+# In the order to show them. "baseline": its output again, beside a changed one.
+Purpose = Literal["judge", "baseline", "second_look", "canary", "planted"]
 
 
 class BudgetSpent(RelevanceError):
@@ -88,6 +89,17 @@ class Request(NamedTuple):
 Order = tuple[Request, Sequence[int]]  # a request, and the positions that lack a verdict
 
 
+class Look(NamedTuple):
+    """One asking of a request: under its own key, or under that of a repeat."""
+
+    key: str
+    purpose: Purpose = "judge"
+
+
+# For one case and rubric, by a request's own key. Any other request has one look, under that key.
+Looks = Mapping[str, Sequence[Look]]
+
+
 class Batch(NamedTuple):
     """Calls handed to a Batch API, whose replies are not all in the ledger yet."""
 
@@ -123,6 +135,15 @@ class Usage:
     output_tokens: int = 0
     cost: float | None = 0.0  # dollars; None where unknown
 
+    def __add__(self, other: "Usage") -> "Usage":
+        """If either cost is unknown, so is their sum."""
+        return Usage(
+            self.requests + other.requests,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            None if self.cost is None or other.cost is None else self.cost + other.cost,
+        )
+
 
 @dataclass(frozen=True)
 class CacheStats:
@@ -140,21 +161,27 @@ class Estimate:
 
     items: int = 0  # blank answers too, which are neither cached nor missing
     cached: int = 0
-    requests: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: float | None = 0.0
+    purposes: Mapping[Purpose, Usage] = field(default_factory=dict)  # those that take a request
+
+    @property
+    def total(self) -> Usage:
+        return sum(self.purposes.values(), Usage())
+
+    @property
+    def requests(self) -> int:
+        return self.total.requests
+
+    @property
+    def cost(self) -> float | None:
+        return self.total.cost
 
     def __add__(self, other: "Estimate") -> "Estimate":
-        """If either cost is unknown, so is their sum."""
-        return Estimate(
-            self.items + other.items,
-            self.cached + other.cached,
-            self.requests + other.requests,
-            self.input_tokens + other.input_tokens,
-            self.output_tokens + other.output_tokens,
-            None if self.cost is None or other.cost is None else self.cost + other.cost,
-        )
+        purposes = {
+            name: self.purposes.get(name, Usage()) + other.purposes.get(name, Usage())
+            for name in get_args(Purpose)
+            if name in self.purposes or name in other.purposes
+        }
+        return Estimate(self.items + other.items, self.cached + other.cached, purposes)
 
 
 class Replay(NamedTuple):

@@ -133,6 +133,16 @@ def request_key(settings: str, user_message: str) -> str:
     return digest(settings, user_message)
 
 
+def repeat_key(request_key: str, old: Iterable[str], new: Iterable[str], number: int) -> str:
+    """For the same message again. `old` and `new` are the keys in which two outputs differ."""
+    return request_key + digest(sorted(old), sorted(new), number)[:16]
+
+
+def repeated_key(key: str) -> str:
+    """The key of the request that a repeat asks again. Any other key is its own."""
+    return key[:32]
+
+
 def embedded_request_key(
     version: RubricVersion, request: Request, text_keys: Sequence[str], *, shows_gold: bool
 ) -> str:

@@ -172,6 +172,13 @@ class Meter:
             return self._spent(f"{most_requests:,} requests", "requests")
         return self._spent(f"${most_dollars:g}", "dollars")
 
+    def affords(self, wanted: Usage) -> bool:
+        """Whether what is left of the budget covers an estimate."""
+        (most_dollars, most_requests), (dollars, requests) = self.limits, self.counter.spent()
+        too_many = most_requests is not None and requests + wanted.requests > most_requests
+        too_dear = most_dollars is not None and dollars + (wanted.cost or 0) > most_dollars
+        return not (wanted.requests and (too_many or too_dear))
+
     def release(self, dollars: float) -> None:
         """Takes back a request that never reached the model."""
         self.usage.requests -= 1

@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from relevance_assets.domain.calls import CacheStats, Order, Request
+from relevance_assets.domain.calls import CacheStats, Look, Looks, Order, Purpose, Request
 from relevance_assets.domain.cases import Case
+from relevance_assets.domain.keys import repeated_key
 from relevance_assets.domain.spool import Spool, batched
 from relevance_assets.domain.verdicts import Judgment, Verdict
 from relevance_assets.engine.prompt import Prompt
@@ -38,12 +40,18 @@ class Requests:
         ledger: Ledger,
         epoch: int,
         failures: Mapping[Slot, Judgment] | None = None,
+        purpose: Purpose = "judge",
+        looks: Sequence[Looks] = (),
     ) -> None:
-        """`failures`, which may grow, are not asked for again. A verdict stands above a failure."""
+        """`failures`, which may grow, are not asked for again. A verdict stands above a failure.
+
+        `looks`, if given, has an entry for each case.
+        """
         cases = as_already_graded(prompt, cases, ledger, epoch)
         self.prompt, self.epoch, self.cases, self._ledger = prompt, epoch, cases, ledger
         self._failures = {} if failures is None else failures
-        self._slots = Spool(map(self._slots_of, cases))
+        self._purpose, self._looks = purpose, looks
+        self._slots = Spool(self._slots_of(*asked) for asked in self._asked())
         self.grades = Counter[int]()  # the judge's own, of what `by_case` has given so far
         self.refresh()
 
@@ -75,16 +83,21 @@ class Requests:
             lacking = {key for key, _ in self._lacking(batch)}
             yield from _keys(batch) - lacking if answered else lacking
 
+    def sizes(self) -> Iterator[Counter[str]]:
+        """For each case, the keys of its requests, and how many items each asks about."""
+        for case in self._slots:
+            yield Counter(key for key, _ in dict.fromkeys(slot for own in case for slot in own))
+
     def with_keys(self, keys: set[str]) -> Iterator[Request]:
         """Those with these keys, once each."""
-        return self._requests_among(zip(self.cases, self._slots, strict=True), keys)
+        return self._requests_among(zip(self._asked(), self._slots, strict=True), keys)
 
     def orders(self) -> Iterator[Order]:
         """Each request that lacks a verdict, once."""
         if not self.missing:
             return
         shared, ordered = self._shared_by_batches(), set[str]()
-        for batch in batched(zip(self.cases, self._slots, strict=True)):
+        for batch in batched(zip(self._asked(), self._slots, strict=True)):
             lacking = self._lacking([slots for _, slots in batch])
             keys = {key for key, _ in lacking} - ordered
             ordered |= {key for key in keys if hash(key) in shared}
@@ -100,7 +113,11 @@ class Requests:
             for case, case_slots in batch:
                 items, judgments = self._items(case), []
                 for item, slots in zip(items, case_slots, strict=True):
-                    parts = [known.get(slot) or self._failures[slot] for slot in slots]
+                    looks: dict[str, list[Judgment]] = {}
+                    for slot in slots:
+                        outcome = known.get(slot) or self._failures[slot]
+                        looks.setdefault(repeated_key(slot[0]), []).append(outcome)
+                    parts = list(map(median, looks.values()))
                     for part in parts:
                         if part.verdict and part.verdict.score:
                             self.grades[part.verdict.score] += 1
@@ -118,10 +135,13 @@ class Requests:
     def _items(self, case: Case) -> list[Item]:
         return list({item.id: item for item in self.prompt.rubric.items(case)}.values())
 
-    def _slots_of(self, case: Case) -> CaseSlots:
+    def _asked(self) -> Iterator[tuple[Case, Looks]]:
+        return zip(self.cases, self._looks or repeat({}), strict=False)
+
+    def _slots_of(self, case: Case, looks: Looks) -> CaseSlots:
         items = self._items(case)
         own: dict[str, list[Slot]] = {item.id: [] for item in items}
-        for request, asked in self._requests(case, items):
+        for request, asked in self._requests(case, items, looks):
             for position, item in enumerate(asked):
                 own[item.id].append((request.key, position))
         return list(own.values())
@@ -138,15 +158,15 @@ class Requests:
         return set(ordered[1:][ordered[1:] == ordered[:-1]].tolist())
 
     def _requests_among(
-        self, cases: Iterable[tuple[Case, CaseSlots]], keys: set[str]
+        self, cases: Iterable[tuple[tuple[Case, Looks], CaseSlots]], keys: set[str]
     ) -> Iterator[Request]:
         wanted = set(keys)
-        for case, slots in cases:
+        for (case, looks), slots in cases:
             if not wanted:
                 return
             if wanted.isdisjoint(_keys([slots])):
                 continue
-            for request, _ in self._requests(case, self._items(case)):
+            for request, _ in self._requests(case, self._items(case), looks):
                 if request.key in wanted:
                     wanted.remove(request.key)
                     yield request
@@ -163,9 +183,14 @@ class Requests:
         rule = self.prompt.rubric.rule
         return rule(item) if rule else None
 
-    def _requests(self, case: Case, items: list[Item]) -> Iterator[tuple[Request, Sequence[Item]]]:
+    def _requests(
+        self, case: Case, items: list[Item], looks: Looks
+    ) -> Iterator[tuple[Request, Sequence[Item]]]:
         """All items or none: a sentence is read with the others, and its request keeps its key."""
-        return self.prompt.requests(case, [] if all(map(self._by_rule, items)) else items)
+        asked = [] if all(map(self._by_rule, items)) else items
+        for request, own in self.prompt.requests(case, asked):
+            for key, purpose in looks.get(request.key) or [Look(request.key, self._purpose)]:
+                yield request._replace(key=key, purpose=purpose), own
 
     def _best(self, parts: list[Judgment]) -> Judgment:
         """Of one sentence's outcomes against each part of its evidence, the one that counts.
@@ -184,6 +209,23 @@ class Requests:
             return scale.normalized(grade), part.verdict.quote is not None, -grade
 
         return max(parts, key=weight)
+
+
+def median(looks: Sequence[Judgment]) -> Judgment:
+    """The earliest look that gave the middle grade, or one of the middle two.
+
+    A failed look has no say. The judge abstains if most looks do.
+    """
+    if len(looks) == 1:
+        return looks[0]
+    given = [(one.verdict.score, one) for one in looks if one.verdict]
+    grades = sorted(grade for grade, _ in given if grade)
+    middle: list[int | None] = []
+    if 2 * len(grades) <= len(given):
+        middle.append(None)
+    if grades and 2 * len(grades) >= len(given):
+        middle += grades[(len(grades) - 1) // 2], grades[len(grades) // 2]
+    return next((one for grade, one in given if grade in middle), looks[0])
 
 
 def _keys(cases: Iterable[CaseSlots]) -> set[str]:

@@ -1,5 +1,6 @@
 """Judges cases: from the ledger where it can, from a judge where it must."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from relevance_assets.config.judge import BudgetConfig, JudgeConfig
-from relevance_assets.domain.calls import CacheStats, Estimate, Order, Probe, Purpose, Usage
+from relevance_assets.domain.calls import CacheStats, Estimate, Looks, Order, Probe, Purpose, Usage
 from relevance_assets.domain.cases import Case, RubricName
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.keys import digest
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 # Cases to judge under every rubric, or each rubric's own.
 Work = Sequence[Case] | Mapping[str, Sequence[Case]]
+WorkLooks = Mapping[RubricName, Sequence[Looks]]  # for each of a rubric's cases in such work
 Settled = Callable[[str, Mapping[int, Outcome | None]], None]  # None: a verdict, in the ledger
 # Has others send the orders, as `Runner.send` would. It may leave some undone.
 Delegate = Callable[[Iterable[Order], Settled, bool], None]
@@ -100,45 +102,52 @@ class Runner:
 
     async def grade(self, work: Work, purpose: Purpose = "judge") -> Grading:
         """Sends what the ledger lacks. If a reply shows a new model, that one grades it all."""
-        epochs = None
-        while epochs != self.epochs:
-            epochs = self.epochs
-            wanted = self._requests(work, self._failed.setdefault(tuple(epochs.values()), {}))
-            await self._fill(wanted, purpose)
+        while not (grading := await self.grade_in_epoch(work, purpose)):
+            pass
+        return grading
+
+    async def grade_in_epoch(
+        self, work: Work, purpose: Purpose = "judge", looks: WorkLooks | None = None
+    ) -> Grading | None:
+        """None as soon as a reply shows another model."""
+        epochs = self.epochs
+        failures = self._failed.setdefault(tuple(epochs.values()), {})
+        wanted = self.requests(work, purpose, looks, failures)
+        await self._fill(wanted)
         self.recover()
-        return Grading(self.version, self.epochs, wanted, self._config, self._root)
+        if epochs != self.epochs:
+            return None
+        return Grading(self.version, epochs, wanted, self._config, self._root)
 
     def cache(self, work: Work) -> dict[RubricName, CacheStats]:
-        return {rubric: requests.cache for rubric, requests in self._requests(work).items()}
+        return {rubric: requests.cache for rubric, requests in self.requests(work).items()}
 
-    def estimate(self, work: Work) -> Estimate:
+    def estimate(
+        self, work: Work, purpose: Purpose = "judge", looks: WorkLooks | None = None
+    ) -> Estimate:
         """Sends nothing."""
-        total, wanted = Usage(), self._requests(work).values()
-        for requests in wanted:
-            if not requests.prompt.version.embedded:
-                self._add_cost(requests, total)
-        return Estimate(
-            items=sum(requests.items for requests in wanted),
-            cached=sum(requests.cache.cached for requests in wanted),
-            **vars(total),
-        )
+        wanted = self.requests(work, purpose, looks).values()
+        paid = {key for batch in self._ledger.batches() for key in self._ledger.batched_keys(batch)}
+        remote = (own for own in wanted if not own.prompt.version.embedded)
+        orders = (order for own in remote for order in own.orders() if order[0].key not in paid)
+        held = Estimate(sum(own.items for own in wanted), sum(own.cache.cached for own in wanted))
+        return held + self._priced(orders, BATCH_RATE if self._batch else 1)
 
-    def _add_cost(self, requests: Requests, total: Usage) -> None:
-        version, dialect = requests.prompt.version, Dialect()
-        rate, batches = BATCH_RATE if self._batch else 1, self._ledger.batches()
-        paid = {key for batch in batches for key in self._ledger.batched_keys(batch)}
-        for request, positions in requests.orders():
-            if request.key in paid:
-                continue
-            body = dialect.body(requests.prompt, requests.prompt.user(request), request.size, 0, 1)
+    def estimate_probe(self, rubric: RubricName, *pools: Sequence[Case]) -> Estimate:
+        """What `probe` would send."""
+        return self._priced(canary.orders(self.context, rubric, pools, keep=False), 1)
+
+    def _priced(self, orders: Iterable[Order], rate: float) -> Estimate:
+        purposes, dialect = defaultdict[Purpose, Usage](Usage), Dialect()
+        for request, positions in orders:
+            prompt = self._prompts[request.rubric]
+            body = dialect.body(prompt, prompt.user(request), request.size, 0, 1)
             sent = tokens_in(body.head + body.tail)
-            written = requests.prompt.rubric.reader.tokens * len(positions)
+            written = prompt.rubric.reader.tokens * len(positions)
             # One by one, since some list prices rise with the length of a request.
-            cost = self.context.meter.price(version.model, sent, written)
-            total.requests += 1
-            total.input_tokens += sent
-            total.output_tokens += written
-            total.cost = None if cost is None or total.cost is None else total.cost + cost * rate
+            cost = self.context.meter.price(prompt.version.model, sent, written)
+            purposes[request.purpose] += Usage(1, sent, written, cost and cost * rate)
+        return Estimate(purposes=dict(purposes))
 
     async def probe(self, rubric: RubricName, *pools: Sequence[Case]) -> Probe | None:
         """Replays the canary. None if nothing is stored, or the judge is embedded."""
@@ -187,19 +196,29 @@ class Runner:
         if unread := self._ledger.unread():
             self._ledger.write([], [read(call) for call in unread])
 
-    def _requests(
-        self, work: Work, failures: Mapping[Slot, Judgment] | None = None
+    def requests(
+        self,
+        work: Work,
+        purpose: Purpose = "judge",
+        looks: WorkLooks | None = None,
+        failures: Mapping[Slot, Judgment] | None = None,
     ) -> dict[RubricName, Requests]:
         self.recover()
         cases = work if isinstance(work, Mapping) else dict.fromkeys(self.version, work)
         return {
             rubric: Requests(
-                self._prompts[rubric], own, self._ledger, self.epochs[rubric], failures
+                self._prompts[rubric],
+                own,
+                self._ledger,
+                self.epochs[rubric],
+                failures,
+                purpose,
+                (looks or {}).get(rubric, ()),
             )
             for rubric, own in cases.items()
         }
 
-    async def _fill(self, wanted: dict[RubricName, Requests], purpose: Purpose) -> None:
+    async def _fill(self, wanted: dict[RubricName, Requests]) -> None:
         """Gets what the ledger lacks. If an epoch moves, some stays missing."""
         total = sum(requests.slots for requests in wanted.values())
         count = total - sum(requests.missing for requests in wanted.values())
@@ -217,8 +236,7 @@ class Runner:
         def orders(*, embedded: Sequence[bool] = (False, True)) -> Iterator[Order]:
             for requests in short:
                 if requests.prompt.version.embedded in embedded:
-                    for request, positions in requests.orders():
-                        yield request._replace(purpose=purpose), positions
+                    yield from requests.orders()
 
         def go_on() -> bool:
             nonlocal count

@@ -29,7 +29,7 @@ def compare(project: Project, before: Evaluation, after: Evaluation, observer: O
 def _rescore(run: Run, evaluation: Evaluation, snapshot_id: str) -> None:
     """Have a past evaluation's judge grade other outputs, and keep the scores beside its own."""
     with run.warehouse() as db:
-        cases = snapshots.load(db, snapshot_id)
+        own, cases = (snapshots.load(db, one) for one in (evaluation.snapshot_id, snapshot_id))
     with run.judging(evaluation, charged=False) as (runner, _):
         lacking = _lacks_verdicts(runner, cases)
         if lacking and evaluation.version.id != run.judge_version().id:
@@ -38,7 +38,7 @@ def _rescore(run: Run, evaluation: Evaluation, snapshot_id: str) -> None:
             raise _judge_is_gone(evaluation)
         _require_epochs(evaluation, runner)
         work = dict.fromkeys(evaluation.version, cases)
-        canary.probe(run, runner, work, evaluation.snapshot_id, compares=True)
+        canary.check_before_comparing(run, runner, canary.Pools(own, cases))
         _require_epochs(evaluation, runner)
         if lacking and (requests := runner.estimate(work).requests):
             run.observer.notify(f"Grading the other outputs takes {requests:,} requests.")

@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import NamedTuple
 
+from relevance_assets.domain.calls import Looks
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.spool import Joined, Spool
 from relevance_assets.engine.requests import Judged
+from relevance_assets.engine.runner import WorkLooks
 from relevance_assets.evaluation import inputs
+from relevance_assets.evaluation.pairing import NEW, OLD, Pairing
 from relevance_assets.rubrics import Rubric, rubrics_of
 from relevance_assets.trust.labels import labelled_cases
 from relevance_assets.warehouse import calibration, evaluations, items, snapshots
@@ -30,8 +33,14 @@ class Plan:
     epochs: Mapping[str, int]  # a plan holds only while the models stay in these
     parts: Sequence[Part]  # today's outputs first, then any earlier ones
 
-    def load(self, db: Database) -> "Workload":
-        return Workload([(part, snapshots.load(db, part.snapshot_id)) for part in self.parts])
+    def load(self, db: Database, evaluation: Evaluation, pairing: Pairing) -> "Workload":
+        """With the baseline's outputs too, if `pairing` has any of them graded again."""
+        parts, earlier = list(self.parts), evaluation.baseline_snapshot_id or ""
+        if pairing.regrades_baseline and earlier not in {part.snapshot_id for part in parts}:
+            parts.append(Part(earlier, parts[0].rubrics))
+            items.save(db, earlier, parts[0].rubrics)
+        loaded = [(part, snapshots.load(db, part.snapshot_id)) for part in parts]
+        return Workload(loaded, {earlier: OLD, parts[0].snapshot_id: NEW}, pairing)
 
 
 @dataclass(frozen=True)
@@ -39,10 +48,18 @@ class Workload:
     """A plan's parts, each with its cases."""
 
     parts: Sequence[tuple[Part, Sequence[Case]]]
+    sides: Mapping[str, int]  # by snapshot
+    pairing: Pairing
 
     @property
-    def today(self) -> Sequence[Case]:
-        return self.parts[0][1]
+    def looks(self) -> WorkLooks:
+        """For the cases of `by_rubric`."""
+        found = defaultdict[str, list[Looks]](list)
+        for part, cases in self.parts:
+            side = self.sides.get(part.snapshot_id)
+            for rubric in part.rubrics:
+                found[rubric.name] += self.pairing.looks(rubric.name, cases, side)
+        return found
 
     @property
     def by_rubric(self) -> dict[str, Sequence[Case]]:

@@ -45,9 +45,9 @@ class Options(BaseModel):
     )
     probe: Literal["stale", "mixed", "always"] = Field(
         "stale",
-        description="When the canary runs: when fresh verdicts will meet stored ones that are over "
-        "an hour old (stale), whenever verdicts of different runs are compared with no canary "
-        "since (mixed), or always.",
+        description="When the canary runs for cases that the baseline lacks: when their fresh "
+        "verdicts will meet stored ones that are over an hour old (stale), or whenever no canary "
+        "has covered them (mixed). With always, it runs every time.",
     )
 
 

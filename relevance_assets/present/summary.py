@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from relevance_assets.domain.cases import RubricName
@@ -12,7 +12,7 @@ from relevance_assets.domain.findings import Finding
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.proofs import Proof
 from relevance_assets.drift.settings import Settings
-from relevance_assets.present import alerts, planted, wording
+from relevance_assets.present import alerts, planted, requests, wording
 from relevance_assets.present.changed_cases import ChangedCase, changed_cases
 from relevance_assets.present.drift import SHOWN_CASES, Drift
 from relevance_assets.present.fixes import Fixes, fixes
@@ -23,7 +23,7 @@ from relevance_assets.rubrics import rubric_of, rubrics_of
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.stats.paired import conversations, mean_interval
 from relevance_assets.trust.calibration import Trust, trust
-from relevance_assets.warehouse import evaluations, findings, results, review_queue
+from relevance_assets.warehouse import evaluations, findings, looks, results, review_queue
 from relevance_assets.warehouse.alerts import Alert
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.results import Failure, Mean, Paid, WorstCase
@@ -44,6 +44,7 @@ class Summary:
     below_threshold: int  # answers
     regenerated: tuple[int, int]  # cases asked again, and those that then passed
     usage: Paid
+    close_calls: int  # cases that were looked at again
     trust: dict[RubricName, Trust]
     checks: list[JudgeCheck]  # what `trust` comes to
     findings: list[Finding]
@@ -74,7 +75,9 @@ class Summary:
     @property
     def cost(self) -> str:
         usage = self.usage
-        return wording.cost(usage.requests, usage.input_tokens + usage.output_tokens, usage.cost)
+        paid = requests.cost(usage.purposes, usage.input_tokens + usage.output_tokens, usage.cost)
+        calls = wording.count(self.close_calls, "close call")
+        return f"{paid}; {calls} looked at again" if self.close_calls else paid
 
     @property
     def judge(self) -> str:
@@ -153,6 +156,7 @@ class Summary:
             "calibrated": {rubric: found.calibrated for rubric, found in self.trust.items()},
             "planted_faults": {name: proof.as_json() for name, proof in self.proofs.items()},
             "usage": asdict(self.usage),
+            "close_calls": self.close_calls,
             "drift": self.drift and self.drift.as_json(),
             "failing_cases": self.fixes.failing,
             "newly_failing": [one.as_json() for one in self.newly_failing],
@@ -203,6 +207,7 @@ def summarize(project: Project, evaluation_id: str, drift: Drift | None = None) 
             below_threshold=len(review_queue.below(db, evaluation, settings.answer_threshold)),
             regenerated=results.regenerated(db, evaluation_id, settings.answer_threshold),
             usage=results.usage(db, evaluation_id),
+            close_calls=looks.close_calls(db, evaluation_id),
             trust=trusted,
             checks=[
                 JudgeCheck.of(rubric_of(evaluation.version[name]), one)
@@ -212,10 +217,17 @@ def summarize(project: Project, evaluation_id: str, drift: Drift | None = None) 
             gate=gate,
             alerts=[] if evaluation.experiment else alerts.standing_at(db, evaluation),
             drift=drift,
-            fixes=fixes(db, evaluation),
+            fixes=_fixes(db, evaluation, found),
             newly_failing=newly_failing,
             fixed=fixed,
         )
+
+
+def _fixes(db: Database, evaluation: Evaluation, found: Sequence[Finding]) -> Fixes:
+    """Where only the model changed, and by itself, the judge is the thing to check."""
+    is_judges = evaluation.cause == "judge" and any(one.kind == "judge" for one in found)
+    own = fixes(db, evaluation)
+    return replace(own, all=[]) if is_judges else own
 
 
 def _interval(

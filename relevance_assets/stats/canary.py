@@ -11,6 +11,7 @@ Grades = Sequence[Sequence[float]]  # for each request, the grades of its items
 
 
 SPREAD_SHARE = 0.2  # of alpha; the mean has the rest
+LEANS_FROM, LEANS_SHARE = 3, 0.75  # requests that moved one way, less those that moved the other
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,17 @@ def judge_moved(stored: Grades, fresh: Grades, alpha: float) -> Shift:
     )
     p = min(1.0, p_mean / (1 - SPREAD_SHARE), p_spread / SPREAD_SHARE)
     return Shift(float((after - before).mean()), p, p <= alpha, len(request))
+
+
+def leans(canaries: Sequence[tuple[Grades, Grades]]) -> bool:
+    """Whether nearly all requests moved the same way: a hint, where they are too few for a test."""
+    ways = [
+        np.sign(sum(new) - sum(old))
+        for each in canaries
+        for old, new in zip(*each, strict=True)
+        if old
+    ]
+    return bool(abs(sum(ways)) >= max(LEANS_FROM, LEANS_SHARE * len(ways)))
 
 
 def model_moved(canaries: Sequence[tuple[Grades, Grades]], alpha: float) -> Shift:

@@ -6,6 +6,8 @@ from relevance_assets.domain.cases import RELEVANT
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.warehouse.database import Database
 
+FEW_ADDED = 0.1  # of the cases. So few move no result, unless they must meet a limit
+
 
 def questions(db: Database, snapshot_id: str | None) -> pd.DataFrame:
     """For each case, numbers that stand for what was asked and expected, whatever its id."""
@@ -68,6 +70,7 @@ def canary_shifts(
     """By rubric, a shift in grades that the last canary since the baseline saw, and let stand.
 
     It may be an earlier evaluation's: a run that finds all of its verdicts cached has no canary.
+    A rubric has none if its changed cases were judged beside the baseline's, and few were added.
     """
     rows = db.rows(
         """SELECT DISTINCT ON (p.rubric) p.rubric, shift, p_value, moved
@@ -82,4 +85,25 @@ def canary_shifts(
         since=baseline.created_at,
         until=evaluation.created_at,
     )
-    return {r["rubric"]: r["shift"] for r in rows if r["p_value"] <= alpha and not r["moved"]}
+    seen = (row for row in rows if row["p_value"] <= alpha and not row["moved"])
+    return {
+        row["rubric"]: row["shift"]
+        for row in seen
+        if not _judged_together(db, baseline, evaluation, row["rubric"])
+    }
+
+
+def _judged_together(db: Database, baseline: Evaluation, own: Evaluation, rubric: str) -> bool:
+    together, added = db.execute(
+        """SELECT (
+            SELECT bool_and(together OR rubric <> $rubric) FROM internal.pairs
+            WHERE evaluation_id = $id), count(*)
+        FROM (FROM internal.cases WHERE snapshot_id = $after)
+        ANTI JOIN (FROM internal.cases WHERE snapshot_id = $before) USING (query_id)""",
+        id=own.evaluation_id,
+        rubric=rubric,
+        before=own.baseline_snapshot_id,
+        after=own.snapshot_id,
+    ).fetchall()[0]
+    is_own = own.baseline_id == baseline.evaluation_id
+    return bool(is_own and together and added <= FEW_ADDED * own.cases)

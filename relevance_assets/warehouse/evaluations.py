@@ -9,7 +9,6 @@ import pandas as pd
 
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation, Witness, now
-from relevance_assets.domain.versions import RubricVersion
 from relevance_assets.rubrics import rubric_of
 from relevance_assets.warehouse.database import Database
 
@@ -185,28 +184,6 @@ def save_judges(db: Database, evaluation: Evaluation) -> None:
         for rubric, version in versions.items()
     ]
     db.replace("judges", evaluation.evaluation_id, rows)
-
-
-def canary_covers(
-    db: Database, version: RubricVersion, epoch: int, oldest: datetime, newest: datetime
-) -> bool:
-    """Whether verdicts given between these times are known to come from one unchanged model.
-
-    They are if one evaluation sent for them all, or if an evaluation whose canary got its verdicts
-    ended no earlier than the newest of them.
-    """
-    sql = """
-        WITH spans AS (
-            SELECT evaluation_id, min(created_at) AS began, max(created_at) AS ended
-            FROM internal.calls JOIN internal.judges USING (evaluation_id, rubric)
-            WHERE raw_version_id = $version GROUP BY evaluation_id),
-        probed AS (
-            SELECT evaluation_id FROM internal.probes
-            WHERE rubric = $rubric AND epoch = $epoch AND requests > failed)
-        SELECT count(*) FROM spans
-        WHERE ended >= $newest AND (began <= $oldest OR evaluation_id IN (FROM probed))"""
-    times = {"oldest": oldest.replace(tzinfo=None), "newest": newest.replace(tzinfo=None)}
-    return bool(db.value(sql, version=version.raw_id, rubric=version.rubric, epoch=epoch, **times))
 
 
 def last_epochs(db: Database) -> dict[str, int]:

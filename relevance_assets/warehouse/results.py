@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from relevance_assets.domain.calls import Purpose
 from relevance_assets.domain.changes import MetricChange
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.rubrics import Rubric, rubrics_of
@@ -51,6 +52,7 @@ class Paid:
     input_tokens: int
     output_tokens: int
     cost: float | None  # in dollars; None if a price is unknown
+    purposes: dict[Purpose, int]  # the requests, by why they were sent
 
 
 @dataclass(frozen=True)
@@ -219,7 +221,12 @@ def usage(db: Database, evaluation_id: str) -> Paid:
         WHERE evaluation_id = $id""",
         id=evaluation_id,
     )
-    return Paid(**row)
+    sent = db.execute(
+        """SELECT purpose, count(*) FROM internal.calls
+        WHERE evaluation_id = $id AND epoch > 0 GROUP BY purpose""",
+        id=evaluation_id,
+    )
+    return Paid(**row, purposes=dict(sent.fetchall()))
 
 
 def regenerated(db: Database, evaluation_id: str, threshold: int) -> tuple[int, int]:

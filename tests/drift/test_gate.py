@@ -103,7 +103,8 @@ def test_known_evidence_marks_and_new_ids_are_read_from_the_warehouse(workspace,
 
 
 @without_reports()
-def test_a_shift_too_small_for_an_epoch_is_settled_by_judging_again(workspace, decide):
+def test_a_shift_too_small_for_an_epoch_is_settled_by_judging_again(workspace, decide, monkeypatch):
+    monkeypatch.setattr("relevance_assets.engine.canary.SIZE", 49)  # cheaper than 50 repeats
     cases = answers([5] * 50)
     decide(cases)
     workspace.endpoint.script(harsher=0.22)

@@ -236,3 +236,10 @@ def test_a_run_uses_batches_and_a_single_call_does_not(workspace, provider):
     assert workspace.evaluate([case("a", 4, 5, 2)]).usage.requests == 3
     assert api.judge_answer("Why?", "So. [[answer 3]]", project=workspace.root).score == 3
     assert (provider.sizes, provider.stats["synchronous"]) == ([3], 1)
+
+
+def test_both_sides_of_a_changed_case_go_in_one_batch(workspace, provider):
+    workspace.configure(judge={"batch": True})
+    workspace.complete([case(name, 5) for name in "abc"])
+    changed = workspace.summarized([case("a", 5, version="2"), case("b", 5), case("c", 5)])
+    assert (provider.sizes, changed.usage.purposes) == ([3, 2], {"judge": 1, "baseline": 1})

@@ -15,6 +15,8 @@ from tests.support.reports import without_reports
 CASES = [case(f"q{n}", 5, answer_label=5 - n % 2, passages=None) for n in range(30)]
 ONE_NEW = [case("q0", 5, version="2", passages=None), *CASES[1:]]
 ALL_NEW = [case(f"q{n}", 5, version="2", passages=None) for n in range(30)]
+ADDED = [*CASES, *(case(f"new{n}", 5, passages=None) for n in range(4))]
+TRAFFIC = [case(f"new{n}", 5, passages=None) for n in range(30)]
 EFFECTS = """SELECT judge_effect, system_effect, cause FROM drift_reports
     WHERE metric = 'answer_score' AND evaluation_id = ?"""
 
@@ -28,10 +30,12 @@ def replays(workspace):
     [
         ("always", CASES, 1, True),
         ("mixed", CASES, 0, False),  # wholly from the ledger
-        ("mixed", ONE_NEW, 1, True),
-        ("mixed", ALL_NEW, 1, True),  # they meet the baseline's verdicts
-        ("stale", ONE_NEW, 1, False),
-        ("stale", ONE_NEW, 0, True),
+        ("mixed", ALL_NEW, 0, False),  # both sides are judged together
+        ("mixed", TRAFFIC, 1, True),  # they meet the baseline's verdicts
+        ("mixed", ADDED[:31], 0, False),  # too few to matter
+        ("mixed", [*CASES, ADDED[-1] | {"tags": {"must_pass": "true"}}], 1, True),
+        ("stale", ADDED, 1, False),
+        ("stale", ADDED, 0, True),
         ("stale", CASES, 0, False),
     ],
 )
@@ -47,7 +51,7 @@ def test_a_new_address_calls_for_a_probe(workspace):
     workspace.start_with(CASES)
     with ScriptedEndpoint() as other:
         workspace.configure(judge={"base_url": other.url})
-        workspace.up_to("judge_canary", ONE_NEW)
+        workspace.up_to("judge_canary", ADDED)
         assert other.stats["requests"] == 30
 
 
@@ -86,7 +90,7 @@ def test_a_new_epoch_keeps_to_the_budget(workspace):
 def test_a_small_budget_is_not_all_spent_on_the_canary(workspace):
     workspace.start_with(CASES)
     workspace.configure(budget={"requests": 8})
-    made = workspace.complete(ONE_NEW, probe="mixed")
+    made = workspace.complete(ONE_NEW, probe="always")
     assert (replays(workspace), made.coverage) == (6, 1)
     assert any(re.search(r"\b6\b.*\b30\b", warning) for warning in made.warnings)
     assert workspace.sql("SELECT kind FROM alerts") == [("canary",)]
@@ -96,7 +100,7 @@ def test_the_canary_is_drawn_from_the_baseline_before_later_verdicts(workspace, 
     monkeypatch.setattr("relevance_assets.engine.canary.SIZE", 30)
     workspace.start_with(CASES)
     workspace.endpoint.script(harsher=1)
-    workspace.up_to("judge_scores", ALL_NEW)  # within the hour, so with no probe
+    workspace.up_to("judge_scores", TRAFFIC)  # within the hour, so with no probe
     assert workspace.complete(probe="always").cause == "judge"
     assert workspace.sql("SELECT shift FROM judge_canary") == [(-1,)]
 
@@ -120,10 +124,10 @@ def test_labelled_text_that_a_new_judge_failed_on_is_asked_for_again(workspace):
 def test_a_canary_without_verdicts_does_not_clear_the_judge(workspace):
     workspace.start_with(CASES)
     workspace.configure(gate={"require_calibration": False})
+    workspace.complete(ADDED)  # within the hour, so with no canary
     workspace.endpoint.script(faults={"prose": 1})
     workspace.complete(probe="always")
     assert workspace.sql("SELECT kind FROM alerts") == [("canary",)]
-    workspace.write([*CASES, CASES[0] | {"id": "twin"}])  # other outputs, all of them judged
     workspace.cli("gate", status=3)
 
 
@@ -143,7 +147,7 @@ def test_a_gate_probes_verdicts_that_no_canary_has_covered_and_then_sends_nothin
     workspace.endpoint.script(harsher=1)
     workspace.complete([case(f"q{n}", 4, passages=None) for n in range(30)])
     workspace.endpoint.script(harsher=0)  # the model turns lenient
-    worse = [case(f"q{n}", 3, version="2", passages=None) for n in range(30)]
+    worse = [case(f"other{n}", 3, passages=None) for n in range(30)]
     assert workspace.complete(worse).cause == "none"  # within the hour: no canary
     assert workspace.complete(probe="mixed").cause == "both"
     workspace.endpoint.script()
@@ -153,6 +157,6 @@ def test_a_gate_probes_verdicts_that_no_canary_has_covered_and_then_sends_nothin
 
 def test_a_gate_that_probed_before_it_judged_is_free_to_repeat(workspace):
     workspace.start_with(CASES)
-    workspace.complete(ONE_NEW, probe="mixed")
+    workspace.complete(ADDED, probe="mixed")
     workspace.up_to("judge_scores", probe="mixed")
     assert replays(workspace) == 30

@@ -32,14 +32,14 @@ def done(again, monkeypatch):
     found = set()
 
     def watch(owner, name, work, function):
-        def watched(*arguments):
+        def watched(*arguments, **named):
             found.add(work)
-            return function(*arguments)
+            return function(*arguments, **named)
 
         monkeypatch.setattr(owner, name, watched)
 
     watch(sources, "read", "read", sources.read)
-    watch(Runner, "grade", "judge", Runner.grade)
+    watch(Runner, "grade_in_epoch", "judge", Runner.grade_in_epoch)
     watch(quality, "validate_dataset", "check cases", lambda *_: [])
     watch(quality, "validate_scores", "check scores", lambda *_: [])
     again.whole = True  # so that the suites stay as they are here
@@ -145,7 +145,7 @@ def test_a_verdict_that_the_ledger_has_lost_is_asked_for_again(again):
     again.complete(cases(first=4))
     with closing(sqlite3.connect(again.root / ".relevance" / "ledger.sqlite")) as db, db:
         db.execute("DELETE FROM verdicts WHERE judged_at = (SELECT max(judged_at) FROM verdicts)")
-    assert again.up_to("judge_scores").spent_requests == 1
+    assert again.up_to("judge_scores").spent_requests == 2  # with the other side of its case
 
 
 def test_batches_change_no_result_and_a_shared_request_is_sent_once(again, tmp_path, monkeypatch):

@@ -288,7 +288,9 @@ def check_screen(markup, before, after, requests, tokens):
     check_evidence(screen, before, after)
     check_moves(screen, before, after)
     check_sentences(screen, before, after)
-    assert screen.expect("# requests?, # tokens", requests, tokens) == bool(requests)
+    paid = r"# requests? (?:\([^)]*\)|[a-z ]+), # tokens"
+    assert screen.expect(paid, requests, tokens) == bool(requests)
+    screen.ignore(r"\d+ close calls? looked at again")
     screen.ignore(r"(new-)?(q|easy)\d+|and \d+ more|95% intervals")
     # The gate's statistics (ranking, bounds, p-values) are tested with the gate.
     screen.ignore(r"(Hit rate|Relevant …|Ranking of relevant).*? allowed( \(p [^)]+\))?")

@@ -71,7 +71,8 @@ def test_the_published_tables_are_the_private_ones(history):
 
 def test_an_unchanged_text_or_verdict_is_stored_once(history):
     before, after = history.counts["old"], history.counts["last"]
-    assert [after[table] - before[table] for table in ("texts", "judgments")] == [1, 1]
+    # One text is new, and the baseline's was graded again beside it.
+    assert [after[table] - before[table] for table in ("texts", "judgments")] == [1, 2]
 
 
 def test_only_a_person_moves_the_baseline(history, copy):

@@ -86,7 +86,8 @@ def test_adding_it_grades_the_baseline_under_it_alone(brief, endpoint):
     brief.configure(support={"rubrics": ["answer", "brief"]})
     endpoint.script()
     brief.complete(release(failing=[0, 1, 2]))
-    assert (endpoint.stats["answer_requests"], endpoint.stats["brief_requests"]) == (2, 12)
+    # Two answers changed, and the baseline's go beside them.
+    assert (endpoint.stats["answer_requests"], endpoint.stats["brief_requests"]) == (4, 12)
     assert brief.sql(
         """SELECT baseline_mean, judge_effect, round(system_effect, 9) FROM drift_reports
         WHERE metric = 'brief'"""

@@ -187,6 +187,14 @@ def test_a_model_that_a_worker_finds_changed_starts_an_epoch_for_the_run(sharded
     assert any("now served as judge-a-2" in warning for warning in made.warnings)
 
 
+def test_workers_send_repeats_under_their_purpose(sharded, endpoint):
+    sharded.complete([case(name, 5) for name in "abc"])
+    sharded.write([case("a", 5, version="2"), case("b", 5), case("c", 5)])
+    made = judge(sharded)
+    sent = "SELECT purpose FROM judge_calls WHERE evaluation_id = ? ORDER BY ALL"
+    assert sharded.sql(sent, made.evaluation_id) == [("baseline",), ("judge",)]
+
+
 def test_names_that_alternate_are_pooled(sharded, endpoint):
     endpoint.script(served_in_turn=("east", "west"))
     assert judge(sharded).scored == 60

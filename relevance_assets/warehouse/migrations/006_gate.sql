@@ -36,3 +36,20 @@ ALTER TABLE internal.cases ADD COLUMN evidence_texts VARCHAR[];
 ALTER TABLE internal.cases ADD COLUMN evidence_held DOUBLE;  -- the share that its passages hold
 ALTER TABLE internal.evaluations ADD COLUMN asked_snapshot_id VARCHAR;
 ALTER TABLE internal.evaluations ADD COLUMN twin_dataset VARCHAR;
+
+-- Changed cases, for each rubric whose requests differ from the baseline's.
+CREATE TABLE internal.pairs (
+    evaluation_id VARCHAR NOT NULL,
+    rubric VARCHAR NOT NULL,
+    case_id VARCHAR NOT NULL,
+    together BOOLEAN NOT NULL,
+    looks INTEGER NOT NULL
+);
+
+-- The requests whose grades rest on repeats, with the key of each look.
+CREATE TABLE internal.looks (
+    evaluation_id VARCHAR NOT NULL,
+    rubric VARCHAR NOT NULL,
+    request_key VARCHAR NOT NULL,
+    look_keys VARCHAR[] NOT NULL
+);

@@ -1,6 +1,7 @@
 -- One row for each evaluation and rubric that may have been graded by a model that had changed
 -- unnoticed: its verdicts came after the last canary that found nothing, and before one that found
--- a change. What drift_reports gives to the system may then be the judge's doing.
+-- a change. What drift_reports gives to the system may then be the judge's doing. Cases that were
+-- graded beside the baseline's outputs raise no doubt.
 SELECT
     e.evaluation_id,  -- The evaluation in doubt.
     e.rubric,  -- The rubric whose grades are in doubt. <- judge_version.rubric
@@ -50,5 +51,8 @@ FROM (
     JOIN internal.judgments j USING (judgment_id)
     LEFT JOIN served ON served.evaluation_id = a.found_by AND served.model_version = j.model_version
     WHERE j.request_key IS NOT NULL AND j.judged_at >= a.since
+        AND NOT EXISTS (
+            FROM internal.pairs p WHERE together
+                AND (p.evaluation_id, p.rubric, p.case_id) = (s.evaluation_id, s.rubric, s.case_id))
         AND coalesce(served.name = j.served_model, true)
 ) e

@@ -100,7 +100,7 @@ def test_a_dry_run_asks_the_system_nothing_and_says_what_it_rests_on(workspace):
     workspace.endpoint.script()
     second = workspace.cli("run", "--dry-run", "--json")
     assert "v1" in second["rests_on"]["support"]
-    assert (second["requests"], second["if_all_new"]["requests"]) == (3, 9 * 3)
+    assert (second["requests"], second["if_all_new"]["requests"]) == (3, (9 + 8) * 3)
     assert not (workspace.root / "asked").exists() and not workspace.endpoint.stats
 
 
