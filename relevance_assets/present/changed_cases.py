@@ -70,8 +70,10 @@ def changed_cases(
 ) -> tuple[list[ChangedCase], list[ChangedCase]]:
     """Those that newly fail or stop the gate, and the fixed ones. The first are described."""
     worse, fixed = named(findings)
-    if worse:  # a finding also names cases that were removed, of which there is nothing to show
-        present = set(snapshots.cases(db, evaluation.snapshot_id)["case_id"])
+    if worse:  # of a removed case there is nothing to show, unless the system was asked it
+        present = set(
+            snapshots.cases(db, evaluation.snapshot_beside(evaluation.baseline_id))["case_id"]
+        )
         worse = [one for one in worse if one.case_id in present]
     return (
         [*described(db, evaluation, worse[:IN_FULL]), *worse[IN_FULL:]],
@@ -127,14 +129,15 @@ def described(
     settings, rubrics = Settings.stored(evaluation), rubrics_of(evaluation.version)
     metrics, own = Metrics.of(evaluation.version), evaluation.evaluation_id
     judged_in, earlier, old_ids = own, None, {}
+    later = evaluation.snapshot_beside(evaluation.baseline_id)
     if evaluation.baseline_id not in (None, own):
         baseline = evaluations.get(db, evaluation.baseline_id)
         earlier = compared_snapshot(baseline, evaluation)
-        old_ids = _old_ids(db, earlier, evaluation.snapshot_id)
+        old_ids = _old_ids(db, earlier, later)
         judged_in = own if scores.has(db, own, earlier) else baseline.evaluation_id
     for batch in batched(cases):
         ids = [one.case_id for one in batch]
-        now = _sides(db, own, evaluation.snapshot_id, ids)
+        now = _sides(db, own, later, ids)
         then = _sides(db, judged_in, earlier, [old_ids[one] for one in ids if one in old_ids])
         for one in batch:
             after = now[one.case_id]

@@ -15,8 +15,11 @@ _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ "]{0,99}[=+\-@＝＋－＠])|
 
 
 def by_item(db: Database, evaluation_id: str) -> pd.DataFrame:
-    """A row for each judged item, with its trace. `score` keeps to the rubrics graded 1 to 5."""
-    return db.frame(
+    """A row for each judged item, with its trace. `score` keeps to the rubrics graded 1 to 5.
+
+    Where any case has evidence texts, each row has its case's.
+    """
+    rows = db.frame(
         """WITH graded AS (FROM validated_scores WHERE evaluation_id = $id),
         items AS (
             SELECT *, score::VARCHAR AS level, score::DOUBLE AS value FROM graded
@@ -24,10 +27,12 @@ def by_item(db: Database, evaluation_id: str) -> pd.DataFrame:
             SELECT * EXCLUDE (item_id) FROM scores
             WHERE evaluation_id = $id AND rubric NOT IN (SELECT rubric FROM graded)
         )
-        SELECT items.*, c.trace_id FROM items JOIN golden_dataset c USING (evaluation_id, case_id)
+        SELECT items.*, c.trace_id, nullif(c.evidence_texts, []) AS evidence_texts
+        FROM items JOIN golden_dataset c USING (evaluation_id, case_id)
         ORDER BY case_id, rubric NOT IN (SELECT rubric FROM graded), rubric, rank NULLS FIRST""",
         id=evaluation_id,
     )
+    return rows if rows["evidence_texts"].count() else rows.drop(columns="evidence_texts")
 
 
 def by_trace(db: Database, evaluation_id: str) -> pd.DataFrame:
@@ -55,11 +60,11 @@ def write(scores: pd.DataFrame, path: Path, kind: str) -> int:
     if kind == "parquet":
         scores.to_parquet(path, index=False)
         return len(scores)
-    if "partial_relevance" in scores:
-        parts = scores["partial_relevance"].map(
+    for column in {"partial_relevance", "evidence_texts"}.intersection(scores):
+        parts = scores[column].map(
             lambda found: json.dumps(list(found), ensure_ascii=False), na_action="ignore"
         )
-        scores = scores.assign(partial_relevance=parts)
+        scores = scores.assign(**{column: parts})
     cells = scores.astype(object).map(as_text).rename(columns=as_text)
     cells.to_csv(path, index=False, encoding="utf-8-sig")  # the mark tells Excel that it is UTF-8
     return len(scores)

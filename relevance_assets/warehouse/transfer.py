@@ -8,7 +8,7 @@ from relevance_assets.warehouse.database import Database
 # The record of what happened, which outlives the evaluations that it names.
 _HISTORY = ("calls", "ledger_position", "alerts", "baselines", "review_claims")
 _SNAPSHOTS = """
-    SELECT unnest([snapshot_id, baseline_snapshot_id]) FROM internal.evaluations
+    SELECT unnest([snapshot_id, baseline_snapshot_id, asked_snapshot_id]) FROM internal.evaluations
     UNION SELECT snapshot_id FROM internal.scores
     UNION SELECT snapshot_id FROM internal.staged_scores
     UNION SELECT snapshot_id FROM internal.labels"""

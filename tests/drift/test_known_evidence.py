@@ -1,5 +1,6 @@
 """Recall of known evidence goes by text, and by the same evidence on both sides."""
 
+import pandas as pd
 import pytest
 
 from relevance_assets.domain.cases import Case, Passage
@@ -51,6 +52,9 @@ def test_a_dataset_that_gains_evidence_is_compared_at_once_and_pays_nothing(work
     assert workspace.sql("SELECT count(*) FROM judge_calls") == sent
     shown = "SELECT DISTINCT evidence_texts FROM golden_dataset WHERE evaluation_id = ?"
     assert workspace.sql(shown, gained.evaluation_id) == [([A, B],)]
+    for kind, read in (("csv", pd.read_csv), ("parquet", pd.read_parquet)):
+        workspace.cli("export", path := workspace.root / f"scores.{kind}")
+        assert B in read(path)["evidence_texts"][0]
 
     lost = workspace.complete(release(JUNK, evidence_texts=[A, B]))
     assert compared(lost) == [(0.5, 0)]
