@@ -79,6 +79,8 @@ VALUES = {
         "34457c2011ddc2de8f1b12f61afbdadc",
     ),
     "request_key": (keys.request_key("s", "U"), "76cea154b82485aeb55e4e14d6713452"),
+    "repeat_key": (keys.repeat_key("a" * 32, ["c", "b"], ["d"], 1), "a" * 32 + "c3a9f29b09787a79"),
+    "repeated_key": (keys.repeated_key("a" * 32 + "c3a9f29b09787a79"), "a" * 32),
     "embedded_request_key": (
         keys.embedded_request_key(EMBEDDED, REQUEST, ["k"], shows_gold=True),
         "69b7fdf9e93e641160c74c2d24fc820b",

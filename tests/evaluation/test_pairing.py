@@ -147,3 +147,26 @@ def test_a_run_that_stops_early_parts_one_pair_at_most_and_judges_that_again(wor
     made = workspace.complete()
     assert sent(workspace, made) == {"judge": 2, "baseline": 2}
     assert workspace.sql(EFFECTS, made.evaluation_id)[0][1] == 0
+
+
+@without_reports()
+def test_a_loss_does_not_pass_where_the_baselines_side_got_no_verdict(workspace, monkeypatch):
+    workspace.start_with(answers())
+    workspace.configure(gate={"require_calibration": False})
+    served = workspace.endpoint.endpoint
+    monkeypatch.setattr(served, "score", lambda _, text, __: 1 if "[[answer 1]]" in text else 0)
+    workspace.write(answers(4, grade=1))
+    assert workspace.cli("gate", "--json", status=3)["outcome"] == "inconclusive"
+    monkeypatch.undo()
+    workspace.cli("gate", status=1)
+
+
+def test_new_ids_and_a_sample_are_paired_too(workspace):
+    workspace.start_with(answers())
+    renamed = [one | {"id": f"new-{one['id']}"} for one in answers(2)]
+    assert sent(workspace, workspace.complete(renamed, probe="mixed")) == {
+        "judge": 2,
+        "baseline": 2,
+    }
+    sample = workspace.complete(answers(30, "3"), limit=5)
+    assert sent(workspace, sample) == {"judge": 5, "baseline": 5}
