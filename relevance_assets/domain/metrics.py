@@ -30,7 +30,7 @@ class Metric:
     pass_mark: float | None = None  # the value that a case needs if it must pass
     reads_ids: bool = False  # so it can change while every text stays the same
     pooled: bool = False  # measured against the baseline's passages, so not in `case_metrics`
-    by_depth: bool = False  # like a mean grade of passages, it is compared at equal depth
+    by_depth: bool = False  # a mean over passages, which the gate compares at equal depth
     depth: int | None = None  # the K of an nDCG
     # For a timing: a change in its mean under this much, or this share, is the machine's own.
     jitter: tuple[float, float] | None = None

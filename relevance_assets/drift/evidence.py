@@ -57,10 +57,10 @@ class Retrievals:
     def _of_units(self, name: str) -> list[pd.DataFrame]:
         about, rubric = self.sides[0].about[name], self.rubric_of(name)
         assert rubric
-        key = rubric.name, about.mean_grade or about.by_depth
+        key = rubric.name, about.by_depth
         if key not in self._all_values:
             units = self.units(rubric)
-            if key[1]:
+            if about.by_depth:
                 units = aligned.at_equal_depth(units, np.all(self.retrieved, axis=0))
             self._all_values[key] = [self._case_values(rubric, own) for own in self._by_side(units)]
         return [

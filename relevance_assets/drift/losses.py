@@ -95,14 +95,14 @@ def _collapsed(comparison: Comparison, name: str, tests: int) -> Iterator[Findin
                     "fail" if measured and p <= SLICE_ALPHA else "inconclusive",
                     "measured" if measured else "gaps_at_worst",
                     alert=bool(measured and _is_sure(comparison, p, 2)),
-                    case_ids=tuple(ids[one.places]),
+                    case_ids=tuple(ids[one.fallen]),
                     metric=name,
                     before=one.before,
                     after=one.after,
                     change=one.after - one.before,
                     p_value=p,
                     margin=margin,
-                    counted=len(one.places),
+                    counted=one.cases,
                 )
 
 

@@ -22,6 +22,11 @@ class Context:
         """That of its metric."""
         return self._metrics[found.metric or ""].title
 
+    def tested_title(self, found: Finding) -> str:
+        """For a figure of the gate's, which may differ from the change in the plain mean."""
+        by_depth = self._metrics[found.metric or ""].by_depth
+        return self.title(found) + (" at equal depth" if by_depth else "")
+
     @cached_property
     def _metrics(self) -> Metrics:
         return Metrics.of(self.evaluation.version)

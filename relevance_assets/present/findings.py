@@ -31,7 +31,7 @@ def statement(found: Finding, context: Context) -> Statement:
         case "evidence" if not found.is_loss:
             return Statement("No loss was seen in the relevant passages found, or in their rank.")
         case "evidence" | "regression":
-            return _regression(found, context.title(found))
+            return _regression(found, context.tested_title(found))
         case "cases":
             return Statement(
                 f"The dataset lacks {found.counted:,} of the baseline's "
@@ -106,7 +106,7 @@ def _collapse(found: Finding, context: Context) -> str:
     if found.why == "gaps_at_worst":
         proviso = ", with those that can't be compared at their worst"
     return (
-        f"{context.title(found)} went from {found.before:.2f} to {found.after:.2f} on its "
+        f"{context.tested_title(found)} went from {found.before:.2f} to {found.after:.2f} on its "
         f"{found.counted:,} cases{proviso}. The largest losses: {some(found.case_ids)}."
     )
 

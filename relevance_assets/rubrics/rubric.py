@@ -134,6 +134,7 @@ class Rubric:
             bounds=(low, high),
             mean_grade=True,
             gated=True,
+            by_depth=self.unit.field == "passages",
             optional=self.unit.is_sentence,
             pass_mark=None if self.unit.field == "passages" else scale.level(scale.passing).value,
         )

@@ -26,7 +26,8 @@ COLLAPSE = 2.5  # times the metric's default margin: half a grade
 @dataclass(frozen=True)
 class Collapse:
     name: str  # TAG=VALUE
-    places: NDArray[np.intp]  # of its cases, the largest loss first
+    cases: int
+    fallen: NDArray[np.intp]  # the places of those that lost, the largest loss first
     before: float
     after: float
     p: float  # allows for every slice that was looked at
@@ -71,8 +72,8 @@ def collapses(
         p = min(1.0, 2 * len(moved) * min(by_size, sign_flip(own, "less", together)))
         if own.mean() <= -metric.collapse / 2 or own.max() <= -limit:  # too grave to ask that much
             p = min(p, by_count.get(name, 1.0))
-        worst_first = places[np.argsort(own, kind="stable")]
-        yield Collapse(name, worst_first, before[places].mean(), after[places].mean(), p)
+        fallen = places[np.argsort(own, kind="stable")][: (own < 0).sum()]
+        yield Collapse(name, len(own), fallen, before[places].mean(), after[places].mean(), p)
 
 
 def _rest_held(own: Values, others: Values) -> bool:

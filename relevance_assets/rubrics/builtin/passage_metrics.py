@@ -17,7 +17,13 @@ _of_ids = partial(Metric, optional=True, reads_ids=True)
 _evidence = partial(_metric, margin=0.1, bounds=(0, inf), guard=True, pooled=True)
 METRICS = {
     "passage_score": _headline(
-        "Passage relevance", margin=0.2, collapse=3, bounds=(1, 5), mean_grade=True, gated=True
+        "Passage relevance",
+        margin=0.2,
+        collapse=3,
+        bounds=(1, 5),
+        mean_grade=True,
+        gated=True,
+        by_depth=True,
     ),
     "noise_ratio": _headline("Noise ratio", higher_is_better=False, by_depth=True),
     "distractor_count": _headline(

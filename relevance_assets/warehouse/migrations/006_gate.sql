@@ -53,3 +53,5 @@ CREATE TABLE internal.looks (
     request_key VARCHAR NOT NULL,
     look_keys VARCHAR[] NOT NULL
 );
+
+ALTER TABLE internal.findings DROP COLUMN margin_needed;
