@@ -66,6 +66,7 @@ class Comparison:
     changed: Sequence[Pair] = ()  # the cases with other outputs than the baseline's
     # As the evaluation has them, where `current` has removed cases too, or other known evidence.
     as_measured: Graded | None = None
+    apart: Mapping[str, Sequence[str]] | None = None  # see `comparisons.judged_apart`
     _readings: dict[tuple[str, bool], pd.DataFrame] = field(
         default_factory=dict, init=False, repr=False
     )
@@ -124,6 +125,8 @@ class Comparison:
         shifts = comparisons.canary_shifts(db, baseline, evaluation, CANARY_ALPHA)
         changed = changed_cases(db, earlier, later)
         found = cls.of(settings, baseline, evaluation, (stored, rescored, current), shifts, changed)
+        if shifts:
+            found = replace(found, apart=comparisons.judged_apart(db, baseline, evaluation))
         if later != evaluation.snapshot_id:
             own = found.current.only(snapshots.cases(db, evaluation.snapshot_id)["case_id"])
             found = replace(found, as_measured=own)
@@ -278,11 +281,16 @@ class Comparison:
     def judges_part(self, name: str) -> pd.Series:
         """For each case, the most that a shift which the canary saw can have gained it.
 
-        The baseline's verdicts are cached, so only new outputs meet a model that has shifted.
+        Only new outputs meet a model that has shifted, and it gains them nothing where the
+        baseline's were graded beside them.
         """
-        about = self.about(name)
+        about, cases = self.about(name), self.cases
+        exposed = ~cases["same"]
+        if self.apart is not None:
+            apart = self.apart.get(about.rubric or "", ())
+            exposed &= ~cases["in_baseline"] | cases["case_id"].isin(apart)
         shift = self.shifts.get(about.rubric or "", 0.0)
-        return ~self.cases["same"] * shift * (1 if about.mean_grade else about.collapse)
+        return exposed * shift * (1 if about.mean_grade else about.collapse)
 
     @cached_property
     def metrics(self) -> list[str]:

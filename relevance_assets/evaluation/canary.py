@@ -32,10 +32,10 @@ from relevance_assets.stats.canary import Grades, Shift, judge_moved, leans, mod
 from relevance_assets.text.plain import count
 from relevance_assets.warehouse import calls, snapshots
 from relevance_assets.warehouse.calls import Sittings
-from relevance_assets.warehouse.comparisons import FEW_ADDED
 from relevance_assets.warehouse.database import Database
 
 FRESH = timedelta(hours=1)
+FEW_ADDED = 0.1  # of the cases. So few move no result, unless they must meet a limit
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,6 @@ from relevance_assets.domain.cases import RELEVANT
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.warehouse.database import Database
 
-FEW_ADDED = 0.1  # of the cases. So few move no result, unless they must meet a limit
-
 
 def questions(db: Database, snapshot_id: str | None) -> pd.DataFrame:
     """For each case, numbers that stand for what was asked and expected, whatever its id."""
@@ -70,7 +68,6 @@ def canary_shifts(
     """By rubric, a shift in grades that the last canary since the baseline saw, and let stand.
 
     It may be an earlier evaluation's: a run that finds all of its verdicts cached has no canary.
-    A rubric has none if its changed cases were judged beside the baseline's, and few were added.
     """
     rows = db.rows(
         """SELECT DISTINCT ON (p.rubric) p.rubric, shift, p_value, moved
@@ -85,25 +82,16 @@ def canary_shifts(
         since=baseline.created_at,
         until=evaluation.created_at,
     )
-    seen = (row for row in rows if row["p_value"] <= alpha and not row["moved"])
-    return {
-        row["rubric"]: row["shift"]
-        for row in seen
-        if not _judged_together(db, baseline, evaluation, row["rubric"])
-    }
+    return {r["rubric"]: r["shift"] for r in rows if r["p_value"] <= alpha and not r["moved"]}
 
 
-def _judged_together(db: Database, baseline: Evaluation, own: Evaluation, rubric: str) -> bool:
-    together, added = db.execute(
-        """SELECT (
-            SELECT bool_and(together OR rubric <> $rubric) FROM internal.pairs
-            WHERE evaluation_id = $id), count(*)
-        FROM (FROM internal.cases WHERE snapshot_id = $after)
-        ANTI JOIN (FROM internal.cases WHERE snapshot_id = $before) USING (query_id)""",
-        id=own.evaluation_id,
-        rubric=rubric,
-        before=own.baseline_snapshot_id,
-        after=own.snapshot_id,
-    ).fetchall()[0]
-    is_own = own.baseline_id == baseline.evaluation_id
-    return bool(is_own and together and added <= FEW_ADDED * own.cases)
+def judged_apart(
+    db: Database, baseline: Evaluation, evaluation: Evaluation
+) -> dict[str, list[str]] | None:
+    """By rubric, the changed cases that met the baseline's stored verdicts. None if all did."""
+    rows = db.execute(
+        """SELECT rubric, coalesce(list(case_id) FILTER (NOT together), []) FROM internal.pairs
+        WHERE evaluation_id = $id GROUP BY rubric""",
+        id=evaluation.evaluation_id,
+    ).fetchall()
+    return dict(rows) if rows and evaluation.baseline_id == baseline.evaluation_id else None

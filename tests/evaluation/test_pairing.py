@@ -5,9 +5,11 @@ from datetime import timedelta
 import pytest
 
 from relevance_assets.domain.calls import BudgetSpent
+from relevance_assets.drift.comparison import Comparison
+from relevance_assets.drift.settings import Settings
 from relevance_assets.evaluation import canary
 from relevance_assets.rubrics import BUILT_IN
-from relevance_assets.warehouse import comparisons, evaluations
+from relevance_assets.warehouse import evaluations
 from tests.support.project import case
 from tests.support.reports import without_reports
 
@@ -87,10 +89,12 @@ def test_a_shift_that_the_canary_saw_is_not_applied_to_cases_judged_together(wor
     made = workspace.complete(answers(2), probe="always")
     assert workspace.sql("SELECT p_value < 0.05, moved FROM judge_canary") == [(True, False)]
     with workspace.project.warehouse.open() as db:
-        baseline = evaluations.get(db, made.baseline_id)
-        assert comparisons.canary_shifts(db, baseline, made, 0.05) == {}
-        db.execute("UPDATE internal.pairs SET together = false")
-        assert list(comparisons.canary_shifts(db, baseline, made, 0.05)) == ["answer"]
+        given = Settings.stored(made), evaluations.get(db, made.baseline_id), made
+        together = Comparison.load(db, *given)
+        db.execute("UPDATE internal.pairs SET together = false WHERE case_id = 'q1'")
+        mixed = Comparison.load(db, *given)
+    assert not together.judges_part("answer_score").any()
+    assert list(mixed.cases["case_id"][mixed.judges_part("answer_score") < 0]) == ["q1"]
 
 
 def test_a_kinder_model_hides_no_loss(workspace):
