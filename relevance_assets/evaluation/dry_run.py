@@ -8,10 +8,12 @@ from typing import NamedTuple
 from relevance_assets import sources
 from relevance_assets.domain.calls import Estimate
 from relevance_assets.domain.cases import Case, Passage
+from relevance_assets.domain.spool import Joined
 from relevance_assets.evaluation import canary, inputs, labels, reuse
 from relevance_assets.evaluation.pairing import Pairing
 from relevance_assets.evaluation.plan import plan, with_baseline
 from relevance_assets.evaluation.planting import planted_work
+from relevance_assets.evaluation.removed import removed_cases
 from relevance_assets.evaluation.run import Run
 from relevance_assets.project.runners import new_runner
 from relevance_assets.rubrics import rubrics_of
@@ -42,6 +44,7 @@ def estimate(run: Run, *, judge_again: bool = False) -> DryRun:
     if not run.asks_system:
         return _estimate(run, inputs.read_cases(run).cases, judge_again)
     golden = inputs.sample(sources.read(run.source, run.project.root).cases, run.options.limit)
+    golden = Joined([golden, removed_cases(run, golden)])
     known, rests_on = _known_outputs(run, golden)
     others = cycle(known.values() or [_USUAL])
     likely = {case.id: known.get(case.id) or _as_new(next(others)) for case in golden}
@@ -57,7 +60,7 @@ def _known_outputs(run: Run, golden: Sequence[Case]) -> tuple[dict[str, Case], s
     """By the ids of their cases, and where they are from."""
     with run.warehouse() as db:
         last = evaluations.latest_of_own_outputs(db, run.dataset)
-        cases = snapshots.load(db, last.snapshot_id) if last else golden
+        cases = snapshots.load(db, last.snapshot_beside(last.baseline_id)) if last else golden
     known = {
         case.id: case
         for case in cases

@@ -1,7 +1,8 @@
 """The first two steps: read the dataset, and settle which judge will grade it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,9 +11,10 @@ from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.domain.keys import digest
-from relevance_assets.domain.spool import Spool
+from relevance_assets.domain.spool import Joined, Spool
 from relevance_assets.domain.versions import JudgeVersion
 from relevance_assets.evaluation import handover, validation
+from relevance_assets.evaluation.removed import removed_cases
 from relevance_assets.evaluation.run import Run
 from relevance_assets.project.watching import file_digest, files_digest
 from relevance_assets.quality.failures import require
@@ -25,17 +27,30 @@ from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.digests import Inputs
 
 
-def read_cases(run: Run) -> sources.Loaded:
+@dataclass(frozen=True)
+class Read(sources.Loaded):
+    removed: Sequence[Case] = ()  # from the dataset since its baseline, with today's outputs
+
+
+def read_cases(run: Run) -> Read:
     """The dataset's cases, with the outputs that this run is to judge."""
     root, source, options = run.project.root, run.source, run.options
     reading = golden = sources.read(source, root)
+    removed: Sequence[Case] = ()
     if options.outputs:
         path, is_listed = Path(options.outputs), run.dataset not in run.project.unlisted
         reading = sources.with_outputs(golden.cases, path, source, root, ids_are_fixed=is_listed)
     elif source.has_system:
-        asked = sample(golden.cases, options.limit)
+        own = sample(golden.cases, options.limit)
+        asked = Joined([own, removed_cases(run, own)])
         keep = Keep(run.kept_outputs, options.meta, options.resume)
         reading = sources.ask(asked, source, root, run.tell_owner, keep, run.observer.notify)
+        if len(asked) > len(own):
+            removed = Spool(islice(reading.cases, len(own), None))
+            warnings = [*reading.warnings, _asked_too(removed)]
+            reading = replace(
+                reading, cases=Spool(islice(reading.cases, len(own))), warnings=warnings
+            )
     if reading is not golden:
         notes, warnings = golden.notes + reading.notes, golden.warnings + reading.warnings
         reading = replace(reading, notes=notes, warnings=warnings)
@@ -53,7 +68,15 @@ def read_cases(run: Run) -> sources.Loaded:
             "context bears them out."
         )
         reading = replace(reading, warnings=[*reading.warnings, warning])
-    return replace(reading, cases=cases)
+    return Read(cases, reading.path, reading.notes, reading.warnings, removed)
+
+
+def _asked_too(removed: Sequence[Case]) -> str:
+    return (
+        f"The dataset lacks {count(len(removed), 'case')} of the baseline, which your system was "
+        f"asked too, for the comparison alone: {some(case.id for case in removed)}. That ends "
+        "when you pin a new baseline."
+    )
 
 
 def sample(cases: Sequence[Case], size: int | None) -> Sequence[Case]:
@@ -87,6 +110,7 @@ class _Stored(NamedTuple):
     missing_cases: int
     notes: list[str]
     warnings: list[str]
+    asked_snapshot_id: str | None
 
 
 def store_dataset(run: Run) -> Evaluation:
@@ -105,6 +129,7 @@ def store_dataset(run: Run) -> Evaluation:
         evaluation = replace(
             _own_evaluation(db, run),
             snapshot_id=stored.snapshot_id,
+            asked_snapshot_id=stored.asked_snapshot_id,
             files_digest=None if run.options.outputs else files,
             dataset_path=run.project.portable(run.source.path),
             outputs_from=run.outputs_from,
@@ -127,7 +152,7 @@ def store_dataset(run: Run) -> Evaluation:
     return evaluation
 
 
-def _store(db: Database, run: Run, loaded: sources.Loaded, rubrics: Sequence[Rubric]) -> _Stored:
+def _store(db: Database, run: Run, loaded: Read, rubrics: Sequence[Rubric]) -> _Stored:
     cases = loaded.cases
     snapshot_id = snapshots.save(db, cases)
     try:
@@ -136,7 +161,8 @@ def _store(db: Database, run: Run, loaded: sources.Loaded, rubrics: Sequence[Rub
         raise RelevanceError(f"{loaded.path}, {error}") from None
     missing = sum(case.missing is not None for case in cases)
     warnings = [*loaded.warnings, *_idle_rubrics(run, rubrics, cases)]
-    return _Stored(snapshot_id, len(cases), missing, loaded.notes, warnings)
+    asked = snapshots.save(db, Joined([cases, loaded.removed])) if loaded.removed else None
+    return _Stored(snapshot_id, len(cases), missing, loaded.notes, warnings, asked)
 
 
 def _inputs(run: Run, files: str, rubrics: Sequence[Rubric]) -> Inputs | None:

@@ -129,7 +129,8 @@ def _stage(
             counts.append(scores.staged_items(db, own, snapshot_id))
         looks.save(db, own, *pairing.rows())
     (items, failed), *earlier = counts
-    return Tally(items, failed, sum(n for _, n in earlier), list(grading.cautions()))
+    twice = failed if evaluation.asked_snapshot_id else 0  # it holds today's cases too
+    return Tally(items, failed, sum(n for _, n in earlier) - twice, list(grading.cautions()))
 
 
 def _make_room(db: Database, evaluation: Evaluation) -> EvaluationId:

@@ -42,7 +42,8 @@ class Changes(NamedTuple):
     def load(cls, db: Database, evaluation: Evaluation) -> "Changes":
         """In the evaluation's epochs."""
         before, remote = evaluation.baseline_snapshot_id, remote_models(evaluation.version)
-        pairs = changed_cases(db, before, evaluation.snapshot_id) if before and remote else ()
+        after = evaluation.snapshot_beside(evaluation.baseline_id)
+        pairs = changed_cases(db, before, after) if before and remote else ()
         first = snapshots.cases(db, before)["case_id"][: 2 * canary.SIZE] if pairs else ()
         return cls(
             pairs,

@@ -40,7 +40,8 @@ class Plan:
             parts.append(Part(earlier, parts[0].rubrics))
             items.save(db, earlier, parts[0].rubrics)
         loaded = [(part, snapshots.load(db, part.snapshot_id)) for part in parts]
-        return Workload(loaded, {earlier: OLD, parts[0].snapshot_id: NEW}, pairing)
+        later = filter(None, (evaluation.snapshot_id, evaluation.asked_snapshot_id))
+        return Workload(loaded, {earlier: OLD, **dict.fromkeys(later, NEW)}, pairing)
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def plan(db: Database, evaluation: Evaluation, epochs: Mapping[str, int]) -> Pla
     """Today's outputs. A new judge or rubric also grades the baseline's, and all labelled text."""
     evaluation = replace(evaluation, epochs=dict(epochs))
     rubrics = list(rubrics_of(evaluation.version).values())
-    ids = [evaluation.snapshot_id or ""]
+    ids = [evaluation.snapshot_id or "", *filter(None, [evaluation.asked_snapshot_id])]
     baseline = evaluations.get(db, evaluation.baseline_id) if evaluation.baseline_id else None
     if baseline and not evaluation.same_judge(baseline):
         ids.append(evaluation.baseline_snapshot_id or "")

@@ -48,20 +48,6 @@ def passages(db: Database, dataset: str, snapshot_id: str | None) -> pd.DataFram
     )
 
 
-def known_recall(db: Database, snapshot_id: str | None) -> pd.DataFrame:
-    """For each case with known evidence and a retrieval, the share that it retrieved."""
-    return db.frame(
-        """SELECT case_id, avg((p.rank IS NOT NULL)::INTEGER) AS value
-        FROM (
-            SELECT DISTINCT snapshot_id, case_id, unnest(evidence_ids) AS passage_id
-            FROM internal.cases
-            WHERE snapshot_id = $id AND passage_count IS NOT NULL)
-        LEFT JOIN internal.passages p USING (snapshot_id, case_id, passage_id)
-        GROUP BY case_id ORDER BY case_id""",
-        id=snapshot_id,
-    )
-
-
 def canary_shifts(
     db: Database, baseline: Evaluation, evaluation: Evaluation, alpha: float
 ) -> dict[str, float]:

@@ -96,7 +96,7 @@ def test_known_evidence_marks_and_new_ids_are_read_from_the_warehouse(workspace,
     decide(first)
     workspace.configure(support={"gate": {"min": {"labelled_recall": 1}}})
     decided = decide([one | {"id": f"new-{one['id']}"} for one in cases("other")])
-    assert stops(decided) == {"known_recall evidence": "fail"}
+    assert stops(decided) == {}  # the known passage has only another id
     assert (only(decided, "must_pass").out_of, only(decided, "minimum").after) == (1, 1)
     recalls = "SELECT DISTINCT value FROM case_metrics WHERE metric = 'known_recall' ORDER BY 1"
     assert workspace.sql(recalls) == [(0.5,), (1.0,)]
