@@ -3,6 +3,7 @@
 import pytest
 
 from relevance_assets.present.report import gather
+from relevance_assets.rubrics.files import EXAMPLE
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.marked_cases import WORDS
 from tests.support.project import Workspace
@@ -130,6 +131,13 @@ def test_faults_are_planted_only_where_they_can_stand_in_for_labels(workspace, c
     assert standing(workspace) == {name: (outcomes[name], why) for name, why in whys.items()}
     paid = workspace.sql("SELECT DISTINCT rubric FROM judge_calls WHERE purpose = 'planted'")
     assert [name for (name,) in paid] == [name for name in whys if whys[name] == "plantable"]
+
+
+def test_a_criterion_of_your_own_needs_labels(workspace):
+    (workspace.root / "polite.md").write_text(EXAMPLE)
+    workspace.configure(rubrics={"polite": {"file": "polite.md"}}, support={"rubrics": ["polite"]})
+    workspace.evaluate(cases(6))
+    assert standing(workspace) == {"polite": ("inconclusive", "not_plantable")}
 
 
 def test_a_gate_that_fails_plants_nothing_and_a_budget_bounds_one_that_does(workspace):

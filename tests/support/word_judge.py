@@ -9,8 +9,8 @@ from tests.support.scripted_endpoint import Endpoint, Script, passages_in
 class Judge(Endpoint):
     """`grade` takes a query and an item's text, and gives a grade from 1 to 5."""
 
-    def __init__(self, grade, **script):
-        super().__init__(Script(**script))
+    def __init__(self, grade):
+        super().__init__(Script())
         self.grade, self.query = grade, ""
 
     def verdict(self, request, texts):
@@ -20,14 +20,15 @@ class Judge(Endpoint):
     def score(self, kind, text, model):
         if kind == "answer":
             text = json.loads(re.search(r'^Answer: (".*")$', text, re.MULTILINE)[1])
-        off = self.random.choice((-1, 1)) if self.random.random() < self.script.noise else 0
-        return min(5, max(1, self.grade(self.query, text) + off))
+        return self.grade(self.query, text)
 
     def levels(self, request, schema, message):
         """The grade's place among a sentence rubric's levels."""
+        verdicts = super().levels(request, schema, message)
+        if "$defs" not in schema:
+            return verdicts
         names = schema["$defs"]["verdict"]["properties"]["grade"]["enum"]
         names = [name for name in names if name != "no_claim"]
-        verdicts = super().levels(request, schema, message)
         for item in passages_in(message):
             place = (self.grade(self.query, item["text"]) - 1) * len(names) // 5
             verdicts[item["id"]]["grade"] = names[place]
