@@ -30,6 +30,12 @@ def statement(found: Finding, context: Context) -> Statement:
     if found.why in _LABELS_NEEDED:
         lead = f"The rubric {name} needs people's labels, since {_LABELS_NEEDED[found.why]}."
         return Statement(lead, f"{trust.verdict} {WAIVER}")
+    if found.why == "judge_shifted":
+        return Statement(
+            f"The judge now grades the baseline's {rubric.subject} more kindly, so it may no "
+            "longer see damage.",
+            "To test it afresh: relevance gate --judge-again",
+        )
     if found.why != "plantable":  # an earlier release decided it
         return Statement(trust.verdict, WAIVER)
     if trust.proof is None:

@@ -98,6 +98,14 @@ def test_a_proof_is_for_one_model_in_one_epoch(workspace, endpoint):
     assert set(calibration(result).values()) == {"inconclusive"}
 
 
+def test_a_model_that_turns_lenient_cannot_rest_on_its_proof(workspace, endpoint):
+    workspace.evaluate([*cases(), *cases(9, 12, answer="Something else.")])
+    workspace.cli("calibrate", "--plant")
+    endpoint.endpoint.grade = lambda *_: 5
+    workspace.evaluate(cases(21, answer="Pigs fly."))
+    assert standing(workspace)["answer"] == ("inconclusive", "judge_shifted")
+
+
 def test_labels_overrule_a_proof_as_they_arrive(workspace):
     workspace.configure(calibration={"min_items": 10})
     workspace.evaluate(cases())
