@@ -85,15 +85,11 @@ def named(findings: Sequence[Finding]) -> tuple[list[ChangedCase], list[ChangedC
     """Those behind the gravest findings come first, each finding's in turn."""
     worse, fixed = defaultdict(list), defaultdict(list)
     places: dict[str, tuple[int, bool, int]] = {}
-    fell = {one.metric: set(one.case_ids) for one in findings if one.kind in _TESTS}
     for one in findings:
-        ids = one.case_ids
-        if (one.kind, one.why) == ("slice", "measured") and one.metric in fell:
-            ids = tuple(filter(fell[one.metric].__contains__, ids))  # it names all of its cases
         gravity = ("fail", "inconclusive", "pass").index(one.outcome) if one.gates else 2
         must_pass = (one.kind, one.outcome) == ("must_pass", "fail")
         if one.kind in NEW_FAULTS or must_pass or (one.kind in _LOSSES and gravity < 2):
-            for at, case_id in enumerate(ids):
+            for at, case_id in enumerate(one.case_ids):
                 worse[case_id].append(one)
                 place = gravity, not (one.kind in NEW_FAULTS or must_pass), at
                 places[case_id] = min(place, places.get(case_id, place))

@@ -23,9 +23,10 @@ def test_a_run_between_a_judges_change_and_the_canary_is_not_blamed_on_the_syste
     project = workspace.project
     start_with_good_answers(workspace)
     workspace.endpoint.script(harsher=1)
-    between = workspace.summarized(answers(5, "2"), name="between")  # too soon for a canary
+    traffic = [one | {"id": f"t{n}", "query": f"New {n}?"} for n, one in enumerate(answers(5))]
+    between = workspace.summarized(traffic, name="between")  # too soon for a canary
     own = between.evaluation.evaluation_id
-    assert headline(between).kind == "worse"
+    assert headline(between).kind == "system_or_questions"
     path, stored = write_report(project, own), workspace.sql("FROM drift_reports")
     first_written = path.read_text("utf-8")
 
