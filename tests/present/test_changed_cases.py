@@ -171,7 +171,7 @@ def test_cases_that_stop_the_gate_come_first_and_only_new_faults_are_called_new(
         [
             Finding("refusals", "", "pass", case_ids=("tolerated", "both"), fixed_ids=("ok",)),
             Finding("evidence", "", "inconclusive", case_ids=("unsure",)),
-            Finding("slice", "a=b", "fail", case_ids=("fell", "both", "held"), metric="m"),
+            Finding("slice", "a=b", "fail", case_ids=("fell", "both"), metric="m"),
             Finding("failing", "answer", "fail", case_ids=("new",), fixed_ids=("tolerated",)),
             Finding("regression", "m", "pass", case_ids=("fell", "both", "other"), metric="m"),
             Finding("cases", "", "inconclusive", case_ids=("removed",)),

@@ -111,6 +111,6 @@ def test_a_collapsed_slice_is_named_first_though_the_rest_gained():
 def test_a_judge_that_disagrees_is_told_from_one_never_checked(labels, by, calibrated, state):
     confusion = [[0] * 5 for _ in range(5)]
     confusion[0][1], confusion[4][1] = labels * 4 // 5, labels // 5
-    trust = Trust(calibrated, "", labels, by, 0.1, confusion)
-    check = JudgeCheck.of(BUILT_IN["answer"], trust, CalibrationConfig())
+    trust = Trust(calibrated, "", labels, by, 0.1, confusion, disagrees=state == "disagrees")
+    check = JudgeCheck.of(BUILT_IN["answer"], trust)
     assert (check.state, check.agreement) == (state, 0.8 if by == "people" else None)
