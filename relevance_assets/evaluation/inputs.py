@@ -73,9 +73,9 @@ def read_cases(run: Run) -> Read:
 
 def _asked_too(removed: Sequence[Case]) -> str:
     return (
-        f"The dataset lacks {count(len(removed), 'case')} of the baseline, which your system was "
-        f"asked too, for the comparison alone: {some(case.id for case in removed)}. That ends "
-        "when you pin a new baseline."
+        f"The dataset lacks {count(len(removed), 'case')} of the baseline, so your system was "
+        f"asked those too: {some(case.id for case in removed)}. They count in the comparison and "
+        "not in the means, until you pin a new baseline."
     )
 
 

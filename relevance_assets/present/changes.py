@@ -9,10 +9,10 @@ from relevance_assets.present.wording import count
 
 
 def since_baseline(comparison: Comparison) -> list[str]:
-    before, after = comparison.baseline, comparison.evaluation
-    if after.asked_snapshot_id:  # its removed cases are no part of the dataset
-        comparison = replace(comparison, current=comparison.own)
-    cases = differences(comparison)
+    before, after, cases = comparison.baseline, comparison.evaluation, differences(comparison)
+    if after.asked_snapshot_id:  # its removed cases have outputs, but are no part of the dataset
+        own = differences(replace(comparison, current=comparison.own))
+        cases = own._replace(outputs=cases.outputs)
     counted = {
         "the outputs of {}": cases.outputs,
         "the signals of {}": cases.signals,

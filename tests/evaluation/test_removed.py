@@ -55,6 +55,8 @@ def test_removing_harmless_cases_passes_and_they_are_no_part_of_the_evaluation(w
     for table in ("golden_dataset", "scores", "case_metrics"):
         sql = f"SELECT count(DISTINCT case_id) FROM {table} WHERE evaluation_id = ?"
         assert workspace.sql(sql, passed["evaluation_id"]) == [(17,)]
+    queued = "SELECT case_id FROM review_queue WHERE evaluation_id = ?"
+    assert all(int(id_[1:]) >= 8 for (id_,) in workspace.sql(queued, passed["evaluation_id"]))
     workspace.cli("baseline", "pin")
     workspace.up_to("golden_dataset")
     assert len(asked(workspace)) == 17
@@ -63,7 +65,8 @@ def test_removing_harmless_cases_passes_and_they_are_no_part_of_the_evaluation(w
 def test_removing_the_cases_that_a_release_breaks_hides_nothing(workspace):
     release(workspace, Q0=1, Q1=1, Q2=1, Q3=1)
     workspace.write([*cases(range(4, 20)), {"id": "q0", "query": "Another"}])
-    failed = workspace.cli("gate", "--json", status=1)
+    with without_reports():
+        failed = workspace.cli("gate", "--json", status=1)
     outcomes = {one["kind"]: one["outcome"] for one in failed["conditions"]}
     assert (outcomes["failing"], outcomes["minimum"]) == ("fail", "pass")
     assert (failed["metrics"]["answer_score"]["mean"], failed["coverage"]) == (5, 1)
