@@ -56,4 +56,4 @@ def test_the_older_dataset_may_have_come_from_python(bare):
 def test_other_questions_under_the_same_ids_are_another_dataset(bare):
     bare.cli("run", bare.write(release(5), "v1.jsonl"))
     bare.cli("run", bare.write(release(2, first=8), "other.jsonl"))
-    bare.cli("gate", "other.jsonl")
+    assert bare.sql("SELECT count(twin_dataset) FROM internal.evaluations") == [(0,)]

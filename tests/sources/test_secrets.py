@@ -10,7 +10,7 @@ from tests.support.reports import without_reports
 from tests.support.secrets import leaks
 from tests.support.traced import App
 
-Q, A, SECRET = "When is it open?", "From nine to five.", "planted-7f3a"
+Q, A, SECRET = "When is it open?", "From nine to five.", "smuggle-7f3a"
 ANSWERED = 50  # with fewer, one failed request would keep the run from being a baseline
 ERROR = f"401: {SECRET} is no key"
 
@@ -25,17 +25,17 @@ def table(*rows):
 
 def promptfoo_result(number, **more):
     test = {"query": f"Question {number}?", "context": "Hours. [[passage 4]]", "lang": "lang-kept"}
-    http = {"http": {"headers": {"set-cookie": "planted-cookie"}}, "sessionId": "planted-session"}
+    http = {"http": {"headers": {"set-cookie": "smuggle-cookie"}}, "sessionId": "smuggle-session"}
     return {
         "success": True,
         "testIdx": number,
         "promptIdx": 0,
         "vars": test,
-        "provider": {"id": "https://rag.test/?key=planted-url", "label": "v2"},
+        "provider": {"id": "https://rag.test/?key=smuggle-url", "label": "v2"},
         "testCase": {
             "vars": test,
             "metadata": {"topic": "hours"},
-            "options": {"provider": {"config": {"apiKey": "planted-key"}}},
+            "options": {"provider": {"config": {"apiKey": "smuggle-key"}}},
         },
         "response": {"output": "Eh. [[answer 2]]", "metadata": http},
         "metadata": {"topic": "hours", **http},
@@ -65,7 +65,7 @@ def use_everything(workspace):
 
 
 def test_secrets_in_an_export_are_stored_and_shown_nowhere(workspace):
-    error = "401: planted-error is no key"
+    error = "401: smuggle-error is no key"
     failed = promptfoo_result(ANSWERED, success=False, error=error, response={"error": error})
     export = workspace.root / "results.json"
     export.write_text(
@@ -75,10 +75,10 @@ def test_secrets_in_an_export_are_stored_and_shown_nowhere(workspace):
     said = workspace.cli("convert", export).output
     assert "response.metadata.http.headers.set-cookie" in said
     assert "columns.tags" in said
-    assert "planted" not in said + use_everything(workspace)
+    assert "smuggle" not in said + use_everything(workspace)
 
-    found = leaks(["planted", "lang-kept"], workspace.root, skip=[export])
-    assert "planted" not in found
+    found = leaks(["smuggle", "lang-kept"], workspace.root, skip=[export])
+    assert "smuggle" not in found
     for place in ("relevance.duckdb, table", "baseline.zip, warehouse.duckdb, table", ".html"):
         assert any(place in where for where in found["lang-kept"])
 
@@ -86,9 +86,9 @@ def test_secrets_in_an_export_are_stored_and_shown_nowhere(workspace):
 def test_secrets_in_a_trace_are_stored_nowhere_and_its_ids_are_not_added(workspace):
     app = App()
     recorded = {
-        "user.id": "planted-user",
-        "metadata": '{"email": "planted@example.com"}',
-        "http.request.header.authorization": "Bearer planted-token",
+        "user.id": "smuggle-user",
+        "metadata": '{"email": "smuggle@example.com"}',
+        "http.request.header.authorization": "Bearer smuggle-token",
         "session.id": "session-41",
     }
     for _ in range(ANSWERED):
@@ -96,7 +96,7 @@ def test_secrets_in_a_trace_are_stored_nowhere_and_its_ids_are_not_added(workspa
             app.retrieve(Q, ["Hours. [[passage 4]]"])
     failed = app.ask("Dogs?", None, ["Leads. [[passage 5]]"])  # its error quotes made-up-key
     (traces := workspace.root / "traces.jsonl").write_text(app.json_lines())
-    secrets = ["planted", "made-up-key"]
+    secrets = ["smuggle", "made-up-key"]
     assert list(leaks(secrets, traces)) == secrets
     workspace.configure(support={"path": traces.name})
     said = use_everything(workspace)
