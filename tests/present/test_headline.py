@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from benchmarks.releases import ABSENT, Release, gate_outcome
-from relevance_assets.config.review import CalibrationConfig
 from relevance_assets.present.headline import headline, of_drift
 from relevance_assets.present.report import gather
 from relevance_assets.present.summary import summarize
