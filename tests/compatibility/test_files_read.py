@@ -19,4 +19,6 @@ def test_files_give_the_cases_that_they_gave(tmp_path):
         if number in WRONG_TAGS:
             for today, before in zip(found, old["cases"], strict=True):
                 assert today.pop("tags", {}).items() <= before.pop("tags", {}).items(), where
+        for today in found:
+            today.pop("evidence_texts", None)  # left unread then, and in no request
         assert found == old["cases"], where

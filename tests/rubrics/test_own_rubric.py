@@ -64,8 +64,10 @@ def test_a_worse_release_is_blamed_on_the_system_and_stopped(brief):
     found = brief.cli("gate", "--json", status=1)
     assert found["drift"]["metrics"]["brief"]["system_effect"] == pytest.approx(-0.65)
     assert found["cause"] == "system"
-    (stopped,) = (one for one in found["conditions"] if one["outcome"] != "pass")
-    assert ("brief" in stopped["name"], stopped["outcome"]) == (True, "fail")
+    stopped = {
+        one["name"]: one["outcome"] for one in found["conditions"] if one["outcome"] != "pass"
+    }
+    assert stopped == {"brief regression": "fail", "brief failing cases": "fail"}
 
 
 @without_reports()
