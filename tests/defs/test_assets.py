@@ -173,3 +173,20 @@ def test_the_sensor_skips_a_broken_config_and_its_runs_have_a_budget(workspace):
             assert not tick().run_requests
         assert told.call_args.kwargs["failed"]
     assert workspace.endpoint.stats["requests"] == 1
+
+
+@pytest.mark.parametrize(
+    ("grades", "status", "passed", "severity"),
+    [([5] * 40, 0, True, "WARN"), ([1] * 40, 1, False, "ERROR"), ([5] * 20, 3, False, "WARN")],
+)
+def test_the_gate_check_agrees_with_the_exit_status(workspace, grades, status, passed, severity):
+    workspace.configure(gate={"require_calibration": False})
+    workspace.start_with([case(f"q{n}", 5) for n in range(40)])
+    workspace.write([case(f"q{n}", grade, version="b") for n, grade in enumerate(grades)])
+    workspace.whole = True
+    with without_suites():
+        workspace.cli("gate", status=status)
+    with open_instance(workspace.project) as instance:
+        key = dg.AssetCheckKey(dg.AssetKey(["support", "report"]), "gate")
+        check = instance.get_latest_asset_check_evaluation_record(key).evaluation
+    assert (check.passed, check.severity.value) == (passed, severity)
