@@ -14,8 +14,8 @@ def show_first(summary: Summary, most: int) -> None:
         say(f"{title(worse)}:", "bold")
     for one in worse[:most]:
         say(f"{clipped(one.case_id, 48)}: {clipped(one.query or '', 80)}", indent=2)
-        # A quotation tells more than a grade does.
-        for change in sorted(one.changes, key=lambda change: change.kind == "grade")[:1]:
+        # A lost passage explains the rest, and a quotation tells more than a grade does.
+        for change in sorted(one.changes, key=lambda c: (not c.passage_id, c.kind == "grade"))[:1]:
             say(change.in_a_line(120 if change.passage_id else 300), indent=4)
     if rest := [clipped(one.case_id, 48) for one in worse[most:]]:
         say(f"Also {wording.some(rest)}.", "dim", indent=2)

@@ -42,7 +42,7 @@ class Since:
 
 @dataclass(frozen=True)
 class Cause:
-    kind: str  # a fault, or lost_evidence, never_found, no_output, rubric or questions
+    kind: str  # a fault, or another of the kinds in docs/reference/diagnosis.md
     cases: int
     examples: list[str]  # the new cases first
     since: Since | None = None  # None without a baseline to count against

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import get_args
 
 import pandas as pd
 
 from relevance_assets.domain.evaluations import Evaluation
+from relevance_assets.domain.faults import Fault
+from relevance_assets.domain.findings import Finding
 from relevance_assets.drift import diagnosis
 from relevance_assets.drift.comparison import compared_snapshot
 from relevance_assets.drift.diagnosis import Cause, Since
@@ -50,8 +53,18 @@ _WORDING = {
         "Your system left out its answer, its passages or both",
         "Look for errors or timeouts in its log.",
     ),
+    "citations": (
+        "Answers cite passages that were not retrieved",
+        "Check that the generator is given the same passage ids that your system reports.",
+    ),
+    "misleading": (
+        "Retrieval brings in misleading passages",
+        "Read them in the report, and correct or remove those documents.",
+    ),
 }
-_FAULTS = {"lost_evidence": "not_retrieved", "never_found": "not_retrieved", "no_output": None}
+_FROM_FINDINGS = ("citations", "misleading")  # these fail a release, though no answer is worse
+_FAULTS = {fault: fault for fault in get_args(Fault)}  # by a cause's kind
+_FAULTS |= {"lost_evidence": "not_retrieved", "never_found": "not_retrieved"}
 
 
 @dataclass(frozen=True)
@@ -92,18 +105,16 @@ class Fixes:
         return self.all[:TOP]
 
 
-def fixes(db: Database, evaluation: Evaluation) -> Fixes:
-    rows = diagnosis_queries.rows(db, evaluation)
-    if rows.empty:
+def fixes(db: Database, evaluation: Evaluation, findings: Sequence[Finding] = ()) -> Fixes:
+    rows, harmed = diagnosis_queries.rows(db, evaluation), _harmed(db, evaluation, findings)
+    if rows.empty and not harmed:
         return Fixes()
-    before = shared = None
-    if baseline := _comparable_baseline(db, evaluation):
-        before, shared = _in_the_baseline(db, evaluation, baseline)
-    failing, causes = rows["case_id"].nunique(), diagnosis.causes(rows, before, shared)
-    groups = diagnosis_queries.groups(db, evaluation, diagnosis.FEWEST, by_words=False)
-    if all(one.cases > MOST * evaluation.cases for one in groups):  # no tag tells cases apart
-        groups = diagnosis_queries.groups(db, evaluation, diagnosis.FEWEST, by_words=True)
-    causes = diagnosis.ranked([*causes, *diagnosis.weak_kinds(groups, evaluation.cases, failing)])
+    failing = rows["case_id"].nunique()
+    causes = [
+        Cause(kind, len(ids), ids[: diagnosis.SHOWN_CASES], Since(len(ids), 0, 0, has_risen=True))
+        for kind, ids in harmed.items()
+    ]
+    causes = diagnosis.ranked([*causes, *(_diagnosed(db, evaluation, rows) if failing else ())])
     queries = snapshots.queries(
         db, evaluation.snapshot_id, [case_id for one in causes for case_id in one.examples]
     )
@@ -114,7 +125,7 @@ def fixes(db: Database, evaluation: Evaluation) -> Fixes:
     found = [
         Fix(
             one.kind,
-            _FAULTS.get(one.kind, one.kind) if one.kind in _WORDING else None,
+            _FAULTS.get(one.kind),
             *_worded(one, evaluation, failing, explained.get(one.kind, 0)),
             one.cases,
             one.since.broken + one.since.added if one.since else None,
@@ -125,8 +136,29 @@ def fixes(db: Database, evaluation: Evaluation) -> Fixes:
         )
         for one in causes
     ]
-    counts = rows["fault"].value_counts()
-    return Fixes(failing, {str(fault): int(cases) for fault, cases in counts.items()}, found)
+    counts = {str(fault): int(cases) for fault, cases in rows["fault"].value_counts().items()}
+    return Fixes(len(set(rows["case_id"]).union(*harmed.values())), counts, found)
+
+
+def _diagnosed(db: Database, evaluation: Evaluation, rows: pd.DataFrame) -> list[Cause]:
+    before = shared = None
+    if baseline := _comparable_baseline(db, evaluation):
+        before, shared = _in_the_baseline(db, evaluation, baseline)
+    groups = diagnosis_queries.groups(db, evaluation, diagnosis.FEWEST, by_words=False)
+    if all(one.cases > MOST * evaluation.cases for one in groups):  # no tag tells cases apart
+        groups = diagnosis_queries.groups(db, evaluation, diagnosis.FEWEST, by_words=True)
+    kinds = diagnosis.weak_kinds(groups, evaluation.cases, rows["case_id"].nunique())
+    return [*diagnosis.causes(rows, before, shared), *kinds]
+
+
+def _harmed(
+    db: Database, evaluation: Evaluation, findings: Sequence[Finding]
+) -> dict[str, list[str]]:
+    """By kind of finding, the dataset's cases that stop the release with no diagnosis."""
+    stopping = [one for one in findings if one.kind in _FROM_FINDINGS and one.outcome != "pass"]
+    own = set(snapshots.cases(db, evaluation.snapshot_id)["case_id"]) if stopping else set()
+    named = {one.kind: [each for each in one.case_ids if each in own] for one in stopping}
+    return {kind: ids for kind, ids in named.items() if ids}
 
 
 def _in_the_baseline(

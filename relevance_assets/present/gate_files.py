@@ -77,6 +77,7 @@ def _green(summary: Summary, gate: Gate) -> Iterator[str]:
         yield f"Even so, {title(worse)}: {wording.listed([*told, *more])}."
     if fixed:
         yield f"{title_of_fixed(fixed)}: {_ids(fixed, 3)}."
+    yield from (_prose(one.reason, 1000) for one in gate.conditions if one.kind == "cases")
     yield _prose(gate.assurance, 1000)
 
 

@@ -226,7 +226,7 @@ def summarize(project: Project, evaluation_id: str, drift: Drift | None = None) 
 def _fixes(db: Database, evaluation: Evaluation, found: Sequence[Finding]) -> Fixes:
     """Where only the model changed, and by itself, the judge is the thing to check."""
     is_judges = evaluation.cause == "judge" and any(one.kind == "judge" for one in found)
-    own = fixes(db, evaluation)
+    own = fixes(db, evaluation, found)
     return replace(own, all=[]) if is_judges else own
 
 

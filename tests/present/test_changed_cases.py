@@ -16,6 +16,8 @@ from relevance_assets.present.case_changes import Change, Side, Sides
 from relevance_assets.present.changed_cases import IN_FULL, ChangedCase, described, named
 from relevance_assets.present.gate import Gate
 from relevance_assets.present.report import gather, to_share
+from relevance_assets.present.report.scores import scores
+from relevance_assets.present.wording import BY_DEPTH
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.warehouse.findings import Condition
 from relevance_assets.web.report import render
@@ -120,6 +122,30 @@ def test_a_green_one_is_three_lines_that_name_the_case_and_count_no_old_failures
     terminal.show(workspace.project, [summary])
     printed = capsys.readouterr().out
     assert "new-q1" in printed and summary.failing not in printed + "".join(lines)
+
+
+def test_a_green_one_names_the_cases_that_were_removed(release):
+    summary = green(release[1])
+    removed = Condition("cases", "", "cases", "pass", "The dataset lacks q77.", "")
+    gate = replace(summary.gate, conditions=[*summary.gate.conditions, removed])
+    assert "q77" in gate_files.markdown([(summary, gate)]).split("\n\n")[1]
+
+
+def test_what_to_fix_has_the_faults_that_only_the_gate_finds(workspace):
+    workspace.complete(list(map(good, range(12))))
+    cited = [good(n, f"Fact {n} holds [7] [[answer 5]].") for n in range(8)]
+    poisoned = [good(n, passages=lambda evidence: [evidence, POISON]) for n in range(8, 12)]
+    found = workspace.summarized([*cited, *poisoned]).fixes
+    assert [(one.kind, one.cases) for one in found.all] == [("citations", 8), ("misleading", 4)]
+    assert found.failing == 12
+
+
+def test_a_tile_puts_a_mean_that_fell_with_depth_down_to_that(workspace):
+    workspace.complete(list(map(good, range(12))))
+    weak = {"text": "The weather is mild. [[passage 2]]"}
+    deeper = workspace.summarized([good(n, passages=lambda own: [own, weak]) for n in range(12)])
+    (move,) = next(one.moves for one in scores(deeper) if one.metric == "passage_score")
+    assert move.cause == BY_DEPTH
 
 
 def test_the_terminal_quotes_the_first_cases_and_with_details_all(release, capsys):

@@ -226,7 +226,7 @@ def check_evidence(screen, before, after):
     both = [q for q in before.keys() & after.keys() if after[q].passages is not None]
     old, new = (fmean(found(side[query]) for query in both) for side in (before, after))
     whole = fmean(map(found, before.values()))
-    pattern = r"passages found \(baseline = 1\) fell by # on # cases"
+    pattern = r"passages found \(baseline's mean = 1\) fell by # on # cases"
     screen.expect(f"(?<=Relevant ){pattern}", (old - new) / whole, len(both))
 
 

@@ -63,7 +63,7 @@ def _moves(drift: Drift, row: MetricChange) -> list[Move]:
 
 def _cause(row: MetricChange, part: Part) -> str:
     who = wording.mover(row, part)
-    if part != "system" or row.by_system or row.judge_in_doubt:
+    if part != "system" or row.is_explained:
         return who
     return f"probably {who}" if row.is_likely else "could be chance"
 

@@ -39,8 +39,8 @@ METRICS = {
     "duplicate_share": Metric("Duplicate share", None, higher_is_better=False),
     "citations_found": _of_ids("Citations of a retrieved passage", None),
     "citations_relevant": _of_ids("Citations of a relevant passage", "passage"),
-    "evidence_found": _evidence("Relevant passages found (baseline = 1)"),
-    "evidence_ranking": _evidence("Ranking of relevant passages (baseline = 1)"),
+    "evidence_found": _evidence("Relevant passages found (baseline's mean = 1)"),
+    "evidence_ranking": _evidence("Ranking of relevant passages (baseline's mean = 1)"),
 }
 METRICS[HITS] = replace(METRICS[HITS], guard=True, pass_mark=1)
 
