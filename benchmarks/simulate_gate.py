@@ -85,6 +85,18 @@ def lose_evidence(random: Random, truth: Truth) -> None:
     passages[:] = np.take_along_axis(np.where(lost, ABSENT, passages), order, axis=1)
 
 
+def invent(random: Random, truth: Truth) -> None:
+    """Four answers gain an unsupported sentence, which only faithfulness sees."""
+    added = np.full((len(truth["answer"]), 1), ABSENT)
+    added[random.choice(len(added), 4, replace=False)] = 2
+    truth["faithfulness"] = np.hstack([truth["faithfulness"], added])
+
+
+def double_top_k(random: Random, truth: Truth) -> None:
+    """The further passages are irrelevant, one slip away from misleading."""
+    truth["passage"] = np.hstack([truth["passage"], np.full_like(truth["passage"], 2)])
+
+
 def answered_anew(random: Random, truth: Truth) -> None:
     """No worse on average, but the system's own noise, which no second look removes."""
     other, chosen = draw(random, len(truth["answer"])), random.random(len(truth["answer"])) < 0.3
@@ -95,10 +107,12 @@ def answered_anew(random: Random, truth: Truth) -> None:
 SCENARIOS = {
     "reworded, 50 cases": (50, reworded),
     "reworded, 100 cases": (100, reworded),
+    "reworded, and top-k doubled, 50 cases": (50, double_top_k),
     "answers lose twice the margin, 50 cases": (50, twice_the_margin("answer")),
     "faithfulness loses twice the margin, 50 cases": (50, twice_the_margin("faithfulness")),
     "one topic collapses and others gain, 50 cases": (50, collapse_a_slice),
     "a fifth of the relevant passages lost, 50 cases": (50, lose_evidence),
+    "4 answers gain an invented sentence, 60 cases": (60, invent),
     "30% of the answers drawn anew, no worse, 50 cases": (50, answered_anew),
     "30% of the answers drawn anew, no worse, 200 cases": (200, answered_anew),
 }

@@ -5,7 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 from relevance_assets.domain.cases import RubricName
-from relevance_assets.domain.findings import Finding
+from relevance_assets.domain.findings import NEW_FAULTS, Finding
+from relevance_assets.domain.metrics import MISLEADING
 from relevance_assets.drift.comparison import Comparison
 from relevance_assets.drift.regressions import could_pass
 from relevance_assets.drift.release import tests
@@ -23,17 +24,33 @@ def close_calls(comparison: Comparison) -> dict[RubricName, list[str]]:
     if any(map(_is_clear, findings)):
         return {}
     cases, found = comparison.cases, defaultdict[RubricName, list[str]](list)
+    flips = _many_flips(comparison, findings)
     for one in findings:
         rubric = comparison.about(one.metric).rubric if one.metric else None
-        if rubric and one.metric and _may_be_noise(comparison, one):
+        if rubric and one.metric and (one in flips or _may_be_noise(comparison, one)):
             before, after = comparison.compared(one.metric)
-            differs = (after - before).abs().gt(1e-9) | cases["case_id"].isin(one.case_ids)
-            found[rubric] += list(cases.index[differs & ~cases["same"] & cases["in_baseline"]])
+            named = cases["case_id"].isin([*one.case_ids, *one.fixed_ids])
+            differs = ((after - before).abs().gt(1e-9) | named) & ~cases["same"]
+            has_both = cases["in_baseline"] & comparison.rows(one.metric)[-1]["total"].notna()
+            found[rubric] += list(cases.index[differs & has_both])
     return {rubric: list(dict.fromkeys(keys)) for rubric, keys in found.items() if keys}
 
 
+def _many_flips(comparison: Comparison, findings: list[Finding]) -> list[Finding]:
+    """Those that name cases which newly fail, if together they are more than may.
+
+    Cases that only seem fixed would otherwise cancel real harm, and noise be named as harm.
+    """
+    naming = [one for one in findings if one.kind in NEW_FAULTS and one.metric and one.case_ids]
+    named = {case_id for one in naming for case_id in one.case_ids}
+    allowed = comparison.gate.newly_failing * len(comparison.stored.cases)
+    is_many = len(named) > max(allowed, 1)
+    return [one for one in naming if is_many and could_pass(comparison, one.metric or "")]
+
+
 def _is_clear(found: Finding) -> bool:
-    if found.outcome != "fail":
+    # Each added passage is one more chance of a slip to "misleading", so noise has a small p too.
+    if found.outcome != "fail" or found.metric == MISLEADING:
         return False
     is_large = found.kind == "regression" and abs(found.change or 0) > 2 * (found.margin or 0)
     return is_large or (found.p_value or 0) <= CLEAR

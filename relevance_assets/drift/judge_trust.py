@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-import pandas as pd
-
 from relevance_assets.config.policy import GateConfig
 from relevance_assets.domain.cases import RubricName
 from relevance_assets.domain.evaluations import Evaluation
@@ -17,11 +15,8 @@ from relevance_assets.drift.comparison import Comparison
 from relevance_assets.drift.facts import Facts
 from relevance_assets.rubrics import rubric_of, rubrics_of
 from relevance_assets.rubrics.metrics import Metrics
-from relevance_assets.stats.paired import sign_flip
 from relevance_assets.warehouse import snapshots
 from relevance_assets.warehouse.database import Database
-
-KINDER_ALPHA = 0.01
 
 
 def of_the_judge(
@@ -68,18 +63,12 @@ def of_the_judge(
 
 
 def _is_kinder(comparison: Comparison, rubric: RubricName) -> bool:
-    """Whether the model now forgives what it marked down in the baseline, within one epoch.
+    """Whether the canary saw the model forgive what it had marked down, and started no epoch.
 
     It may have gone blind since its proof, and a blind judge finds any two sides equal.
     """
-    name = rubric_of(comparison.evaluation.version[rubric]).mean_metric
-    sides, about = (comparison.stored, comparison.rescored), comparison.about(name)
-    if not comparison.evaluation.same_judge(comparison.baseline, rubric):
-        return False
-    keys = pd.Index(comparison.stored.cases["case_key"])
-    stored, rescored = (side.rows(name, keys)["value"] for side in sides)
-    gains = (about.sign * (rescored - stored)).dropna()
-    return bool(gains.mean() > about.margin and sign_flip(gains.to_numpy()) <= KINDER_ALPHA)
+    about = comparison.about(rubric_of(comparison.evaluation.version[rubric]).mean_metric)
+    return comparison.shifts.get(rubric, 0) > about.margin
 
 
 def grounds_for_dry_run(

@@ -20,13 +20,13 @@ SLICE_DOUBT = 0.02  # a collapse at this level is not shown, but keeps the gate 
 
 def losses(comparison: Comparison) -> list[Finding]:
     """Also where one was looked for and not found."""
-    faults = new_faults.faults(comparison)
+    faults, missing = new_faults.faults(comparison), list(_missing(comparison))
     found = [
-        *_slices(comparison, faults),
+        *_slices(comparison, faults, is_short=any(one.outcome != "pass" for one in missing)),
         *_newly_failing(comparison, faults),
         *_misleading(comparison),
         *_evidence(comparison),
-        *_missing(comparison),
+        *missing,
     ]
     if comparison.evaluation.coverage < MIN_COVERAGE:  # which has an alert of its own
         return [replace(one, alert=False) for one in found]
@@ -38,12 +38,12 @@ def _is_sure(comparison: Comparison, p: float | None, tests: int = 1) -> bool:
     return (p or 0) <= comparison.alpha / 3 / tests
 
 
-def _slices(comparison: Comparison, faults: Sequence[Fault]) -> list[Finding]:
+def _slices(comparison: Comparison, faults: Sequence[Fault], *, is_short: bool) -> list[Finding]:
     """Each slice once, with what shows its collapse best. The surest comes first."""
     if not comparison.slices or comparison.is_repeat:
         return []
     names = [name for name in (*comparison.tested, *comparison.guards) if comparison.has(name)]
-    found = [each for name in names for each in _collapsed(comparison, name, len(names))]
+    found = [one for name in names for one in _collapsed(comparison, name, len(names), is_short)]
     faults = [one for one in faults if (one.changes > 0).sum() >= FEWEST]
     found += [each for fault in faults for each in _gathered(comparison, fault, len(faults))]
     first: dict[str, Finding] = {}
@@ -74,14 +74,14 @@ def _gathered(comparison: Comparison, fault: Fault, tests: int) -> Iterator[Find
             )
 
 
-def _collapsed(comparison: Comparison, name: str, tests: int) -> Iterator[Finding]:
+def _collapsed(comparison: Comparison, name: str, tests: int, is_short: bool) -> Iterator[Finding]:
     about, (old, new) = comparison.about(name), comparison.compared(name)
     books = account(comparison, name)
     harsher = -min(comparison.judges_part(name).min(), 0)
     margin = max(comparison.margin(name), COLLAPSE * about.margin) + harsher
     views = [(old.to_numpy(), new.to_numpy(), True)]
     # With more gaps than this, the gate does not pass in any case.
-    if books.gaps and not books.is_short:
+    if books.gaps and not (is_short or books.is_short):
         views.append((books.before, books.after, False))
     ids = comparison.cases["case_id"].to_numpy()
     for before, after, measured in views:

@@ -190,9 +190,9 @@ def check_repeats(
         if not (shift.moved or shift.p <= CANARY_ALPHA or leans(list(map(_grades, probes)))):
             continue
         results, repeats = [], sum(len(found.replays) for found in probes)
-        if shift.moved:
+        if shift.moved or (model not in probed and pairing.canary_size(model) <= repeats):
             results = _conclude(run, runner, model, probes)
-        elif model not in probed and pairing.canary_size(model) > repeats:
+        elif model not in probed:
             with run.warehouse() as db:
                 earlier = snapshots.load(db, evaluation.baseline_snapshot_id)
             results = _probe(run, runner, model, Pools(earlier, ()))
@@ -204,9 +204,9 @@ def check_repeats(
                 db.insert("probes", (asdict(one) | about for one in results))
         if not any(one.moved for one in results):
             runner.context.warn(
-                f"{model} may have changed: it now grades {count(shift.n, 'item')} of the baseline "
-                f"differently, {shift.mean:+.2f} on average. That is not counted for or against "
-                "your system, since both sides were graded together."
+                f"{model} may have changed: asked again about {count(shift.n, 'item')} of the "
+                f"baseline, its grades moved by {shift.mean:+.2f} on average. That is not counted "
+                "for or against your system, since both sides were graded together."
             )
 
 
@@ -234,7 +234,7 @@ def _conclude(run: Run, runner: Runner, model: str, probes: Sequence[Probe]) -> 
     """A model that has changed starts a new epoch."""
     renamed, shift = any(found.moved for found in probes), _shift(run, probes)
     if shift.moved and not renamed:
-        reason = f"it grades {shift.n} stored items differently, {shift.mean:+.2f} on average"
+        reason = f"its grades of {shift.n} stored items moved by {shift.mean:+.2f} on average"
         runner.new_epoch(probes[0].rubric, reason)
         run.observer.notify(f"{model} has changed: {reason}. Every item is judged again.")
     results = []

@@ -41,6 +41,6 @@ def silent(before: Evaluation, after: Evaluation) -> list[str]:
     return [
         f"the ledger (it lost earlier verdicts of {model})"
         if model in (after.lost_models or ())
-        else f"the model behind the name {model}"
+        else f"the verdicts of {model} (another model has its name, or it was told to judge again)"
         for model in sorted(models)
     ]

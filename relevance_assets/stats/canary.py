@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -45,14 +46,18 @@ def judge_moved(stored: Grades, fresh: Grades, alpha: float) -> Shift:
 
 
 def leans(canaries: Sequence[tuple[Grades, Grades]]) -> bool:
-    """Whether nearly all requests moved the same way: a hint, where they are too few for a test."""
-    ways = [
-        np.sign(sum(new) - sum(old))
+    """Whether nearly all requests, or of one rubric's, moved the same way.
+
+    It is a hint, where they are too few for a test.
+    """
+    by_rubric = [
+        [np.sign(sum(new) - sum(old)) for old, new in zip(*each, strict=True) if old]
         for each in canaries
-        for old, new in zip(*each, strict=True)
-        if old
     ]
-    return bool(abs(sum(ways)) >= max(LEANS_FROM, LEANS_SHARE * len(ways)))
+    return any(
+        abs(sum(ways)) >= max(LEANS_FROM, LEANS_SHARE * len(ways))
+        for ways in (*by_rubric, list(chain(*by_rubric)))
+    )
 
 
 def model_moved(canaries: Sequence[tuple[Grades, Grades]], alpha: float) -> Shift:

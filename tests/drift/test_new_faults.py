@@ -107,7 +107,29 @@ def test_only_close_calls_get_a_second_look(cases, fallen, grade, looked_at):
     assert close_calls(compare(old, changed(old, grades=grades))) == expected
 
 
-@pytest.mark.parametrize("name", list(SCENARIOS)[:6])
+def test_cases_that_flip_both_ways_get_a_second_look_though_they_cancel():
+    old = Release.of(np.repeat([[4.0], [3], [5]], [5, 5, 50], axis=0))
+    new = changed(old, grades=np.repeat([[3.0], [4], [5]], [5, 5, 50], axis=0))
+    assert gate_outcome(findings(old, new)) == "pass"
+    assert close_calls(compare(old, new)) == {"answer": [f"{n}/{n}" for n in range(10)]}
+
+
+def test_misleading_passages_get_a_second_look_however_many():
+    old = Release.of(np.full((60, 11), 5.0))
+    new = changed(old, grades=np.hstack([old.grades, np.ones((60, 1))]))
+    assert len(close_calls(compare(old, new))["passage"]) == 60
+
+
+def test_cases_without_outputs_get_no_second_look_and_collapse_no_slice():
+    sentences = np.full((60, 1), 3.0)
+    old = Release.of(np.full((60, 2), 5.0), tags=TOPICS, sentences={"faithfulness": sentences})
+    kept = (np.arange(60) >= 30)[:, None]
+    new = changed(old, grades=old.grades * kept, sentences={"faithfulness": sentences * kept})
+    assert close_calls(compare(old, new)) == {}
+    assert "slice" not in {one.kind for one in findings(old, new)}
+
+
+@pytest.mark.parametrize("name", list(SCENARIOS)[:7])
 def test_a_noisy_judge_neither_stops_a_rewording_nor_passes_a_loss(name):
     random = np.random.default_rng(0)
     passed = [trial(random, *SCENARIOS[name]) == "pass" for _ in range(2)]

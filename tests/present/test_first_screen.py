@@ -170,7 +170,7 @@ def check_tile(metric, markup, before, after):
         low, high = {"noise_ratio": (0, 1), "distractor_count": (0, 99)}.get(metric, (1, 5))
         assert tile.expect("# to #", max(mean - reach, low), min(mean + reach, high))
     for part, words in {
-        "system": "(?:your system|probably your system|could be chance)",
+        "system": "(?:your system|probably your system|could be chance|the number of passages)",
         "mix": "the mix",
     }.items():
         assert tile.expect(f"# {words}", parts[part]) == (abs(parts[part]) >= 0.005), tile.text

@@ -1,6 +1,6 @@
 import pytest
 
-from relevance_assets.stats.canary import Shift, judge_moved, model_moved
+from relevance_assets.stats.canary import Shift, judge_moved, leans, model_moved
 
 STORED = [[4]] * 100
 
@@ -46,3 +46,9 @@ def test_two_rubrics_together_show_what_neither_shows_alone():
 def test_opposite_shifts_in_two_rubrics_do_not_cancel():
     shift = model_moved([(STORED, replay(lower=30)), (replay(lower=30), STORED)], 1e-5)
     assert (shift.mean, shift.moved) == (0, True)
+
+
+def test_one_rubric_that_leans_is_a_hint_though_the_others_hold():
+    holds, rose = ([[1.0]] * 4, [[1.0]] * 4), ([[4.0]] * 4, [[5.0]] * 4)
+    assert leans([rose, holds, holds])
+    assert not leans([([[4.0]] * 4, [[5.0], [5.0], [3.0], [4.0]]), holds])

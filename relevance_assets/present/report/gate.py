@@ -24,7 +24,7 @@ _OBSTACLES: dict[Outcome, dict[Kind, str]] = {
         "maximum": "a mean above its limit",
     },
     "inconclusive": {
-        "baseline": "a missing baseline",
+        "baseline": "the lack of an approved baseline",
         "calibration": "a judge that is not yet proven",
         "canary": "an unchecked judge",
         "coverage": "low coverage",
