@@ -4,6 +4,7 @@ import pytest
 
 from relevance_assets.present.report import gather
 from relevance_assets.rubrics.files import EXAMPLE
+from relevance_assets.web.report import overviews
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.marked_cases import WORDS
 from tests.support.project import Workspace
@@ -104,6 +105,13 @@ def test_a_model_that_turns_lenient_cannot_rest_on_its_proof(workspace, endpoint
     endpoint.endpoint.grade = lambda *_: 5
     workspace.evaluate(cases(21, answer="Pigs fly."))
     assert standing(workspace)["answer"] == ("inconclusive", "judge_shifted")
+
+
+def test_a_proof_outdates_the_stored_page_of_an_earlier_evaluation(workspace):
+    made = workspace.evaluate(cases()).evaluation
+    before = overviews.stamp(workspace.project, made)
+    workspace.cli("calibrate", "--plant")
+    assert overviews.stamp(workspace.project, made) != before
 
 
 def test_labels_overrule_a_proof_as_they_arrive(workspace):

@@ -15,7 +15,7 @@ from relevance_assets.present.page import Page, Status
 from relevance_assets.present.wording import Statement
 from relevance_assets.project.folder import Project
 from relevance_assets.project.reports import overview_path
-from relevance_assets.warehouse import calibration, evaluations, findings, results
+from relevance_assets.warehouse import calibration, evaluations, findings, proofs, results
 from relevance_assets.web.report import overview_html, sections, source
 
 
@@ -43,6 +43,7 @@ def stamp(project: Project, evaluation: Evaluation) -> str:
     with project.warehouse.open() as db:
         live = (
             calibration.reports(db, own),
+            proofs.load(db, evaluation),
             findings.recorded_gates(db, [own]),
             results.doubts(db, evaluation.dataset),
             evaluations.pins(db, evaluation.dataset),  # a pinned candidate joins the trends
