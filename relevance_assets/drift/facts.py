@@ -7,6 +7,7 @@ from relevance_assets.domain.cases import RubricName
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.drift.comparison import Comparison
 from relevance_assets.drift.graded import Graded
+from relevance_assets.drift.loading import load_comparison
 from relevance_assets.drift.settings import Settings
 from relevance_assets.warehouse import calibration, evaluations, results
 from relevance_assets.warehouse.database import Database
@@ -28,7 +29,7 @@ class Facts:
         own, comparison, is_approved = evaluation.evaluation_id, None, True
         if evaluation.baseline_id:
             baseline = evaluations.get(db, evaluation.baseline_id)
-            comparison = Comparison.load(db, settings, baseline, evaluation)
+            comparison = load_comparison(db, settings, baseline, evaluation)
             current = comparison.own
             is_approved = not baseline.gated or evaluations.was_pinned_by_hand(db, baseline)
         else:

@@ -11,7 +11,8 @@ from relevance_assets.domain.cases import Case, RubricName
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.domain.marks import is_marked
 from relevance_assets.domain.spool import Spool
-from relevance_assets.drift.comparison import CANARY_ALPHA, alpha
+from relevance_assets.drift.comparison import alpha
+from relevance_assets.drift.loading import CANARY_ALPHA
 from relevance_assets.drift.pairs import renamed_cases
 from relevance_assets.engine.canary import of_repeats
 from relevance_assets.engine.runner import Runner

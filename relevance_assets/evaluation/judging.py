@@ -9,7 +9,7 @@ from relevance_assets.domain.calls import BudgetSpent
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.drift.close_calls import close_calls
-from relevance_assets.drift.comparison import Comparison
+from relevance_assets.drift.loading import load_comparison
 from relevance_assets.drift.settings import Settings
 from relevance_assets.engine.openai.endpoint import EndpointError
 from relevance_assets.engine.rows import score_rows
@@ -153,7 +153,7 @@ def _close_calls(
             scores.accept(db, own, snapshot_id)
         evaluations.save_judges(db, judged)
         baseline = evaluations.get(db, evaluation.baseline_id)
-        comparison = Comparison.load(db, settings, baseline, judged)
+        comparison = load_comparison(db, settings, baseline, judged)
     named = ((rubric, key) for rubric, keys in close_calls(comparison).items() for key in keys)
     return [one.looked_at_again() for one in map(pairing.differences.get, named) if one]
 

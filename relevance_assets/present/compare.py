@@ -5,7 +5,8 @@ from dataclasses import replace
 from relevance_assets.domain.changes import MetricChange
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
-from relevance_assets.drift.comparison import Comparison, compared_snapshot
+from relevance_assets.drift.comparison import compared_snapshot
+from relevance_assets.drift.loading import load_comparison
 from relevance_assets.drift.moved import moved_cases, moved_tags
 from relevance_assets.drift.release import of_the_release
 from relevance_assets.drift.settings import Settings
@@ -33,7 +34,7 @@ def compare_stored(project: Project, before: Evaluation, after: Evaluation) -> D
     # Asked once, not daily: so it needs less to name a cause than an alert does.
     settings = Settings.today(project.config, after).model_copy(update={"looks_per_year": 1})
     with project.warehouse.open() as db:
-        found = Comparison.load(db, settings, before, after)
+        found = load_comparison(db, settings, before, after)
     after = replace(after, cause=found.cause, changes=changes.since_baseline(found))
     reports = [MetricChange.of(row, found.about(row["metric"])) for row in found.reports]
     cases, tags, lost = moved_cases(found), moved_tags(found), of_the_release(found)

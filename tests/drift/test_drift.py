@@ -3,8 +3,8 @@ import pytest
 
 from benchmarks.releases import Release, findings
 from benchmarks.releases import compare as compare_arrays
-from relevance_assets.drift.comparison import Comparison
 from relevance_assets.drift.differences import differences
+from relevance_assets.drift.loading import load_comparison
 from relevance_assets.evaluation.compare import compare
 from relevance_assets.present.headline import headline
 from relevance_assets.project.observer import Observer
@@ -82,7 +82,7 @@ def test_a_changed_query_or_gold_answer_is_no_pair(workspace):
     summary = workspace.summarized(changed)
     assert split(workspace, summary.evaluation)[:4] == pytest.approx((-0.2, 0, 0, -0.2))
     with workspace.project.warehouse.open() as db:
-        found = Comparison.load(db, summary.settings, summary.drift.baseline, summary.evaluation)
+        found = load_comparison(db, summary.settings, summary.drift.baseline, summary.evaluation)
     assert {name for name, cases in differences(found)._asdict().items() if cases == 1} == {
         "queries",
         "gold_answers",

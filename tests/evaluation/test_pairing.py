@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from relevance_assets.domain.calls import BudgetSpent
-from relevance_assets.drift.comparison import Comparison
+from relevance_assets.drift.loading import load_comparison
 from relevance_assets.drift.settings import Settings
 from relevance_assets.evaluation import canary
 from relevance_assets.rubrics import BUILT_IN
@@ -90,9 +90,9 @@ def test_a_shift_that_the_canary_saw_is_not_applied_to_cases_judged_together(wor
     assert workspace.sql("SELECT p_value < 0.05, moved FROM judge_canary") == [(True, False)]
     with workspace.project.warehouse.open() as db:
         given = Settings.stored(made), evaluations.get(db, made.baseline_id), made
-        together = Comparison.load(db, *given)
+        together = load_comparison(db, *given)
         db.execute("UPDATE internal.pairs SET together = false WHERE case_id = 'q1'")
-        mixed = Comparison.load(db, *given)
+        mixed = load_comparison(db, *given)
     assert not together.judges_part("answer_score").any()
     assert list(mixed.cases["case_id"][mixed.judges_part("answer_score") < 0]) == ["q1"]
 
