@@ -1,16 +1,14 @@
 """The connection to an OpenAI-compatible endpoint. It sends once, and never retries."""
 
 import asyncio
-import math
 import os
 import re
-import time
-from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from relevance_assets.config.judge import JudgeConfig, is_address
 from relevance_assets.domain.errors import RelevanceError
+from relevance_assets.domain.retry_after import retry_after
 from relevance_assets.engine.openai.responses import Fault, Response, understand
 from relevance_assets.text.plain import storable
 
@@ -106,7 +104,7 @@ class Endpoint:
         return Response(fault=Fault(code, detail))
 
     def _understand(self, reply: Any) -> Response:
-        return understand(reply.status_code, self.redact(reply.text), _retry_after(reply.headers))
+        return understand(reply.status_code, self.redact(reply.text), retry_after(reply.headers))
 
     def redact(self, text: str) -> str:
         if len(self._key) >= _SHORTEST_SECRET:
@@ -159,16 +157,3 @@ def _never_connected(error: BaseException | None) -> bool:
             return True
         error = error.__cause__
     return False
-
-
-def _retry_after(headers: Any) -> float | None:
-    try:
-        if "retry-after-ms" in headers:
-            seconds = float(headers["retry-after-ms"]) / 1000
-        elif ":" in headers["retry-after"]:
-            seconds = parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
-        else:
-            seconds = float(headers["retry-after"])
-    except (KeyError, ValueError, OverflowError):
-        return None
-    return max(0.0, seconds) if math.isfinite(seconds) else None
