@@ -11,7 +11,9 @@ from relevance_assets.config.section import Section, Variable
 
 PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*(?:\.[^{}]+)?)\}")
 HISTORY = "{history}"
+SESSION = "session_id"
 TAG = "tags."
+SETTING = "settings."
 PACING = {"concurrency", "timeout", "retries"}  # the keys that change nothing of what is asked
 
 
@@ -27,7 +29,8 @@ class HttpConfig(Section):
     url: str
     """Where each query is sent, by POST."""
     body: dict[str, JsonValue] = {"query": "{query}"}
-    """Sent as JSON. Its texts may hold `{query}`, `{id}`, `{history}` and `{tags.NAME}`."""
+    """Sent as JSON. Its texts may hold `{query}`, `{id}`, `{history}`, `{session_id}`,
+    `{tags.NAME}` and `{settings.NAME}`."""
     answer: str | None = None
     """Where the reply has the answer, in JMESPath: `result.text`."""
     passages: str | None = None
@@ -39,7 +42,7 @@ class HttpConfig(Section):
     timeout: float = Field(default=60, gt=0)
     """Seconds that one reply may take, to its last byte."""
     retries: int = Field(default=2, ge=0, le=10)
-    """How often a query is sent again after a time-out, a lost connection, 408, 429 or 5xx."""
+    """How often a query is sent again after a time-out, a broken reply, 408, 429 or 5xx."""
 
     @property
     def placeholders(self) -> set[str]:
@@ -72,10 +75,12 @@ class HttpConfig(Section):
     def _has_known_placeholders(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
         for text in _texts(body):
             for name in PLACEHOLDER.findall(text):
-                if name not in ("query", "id", "history") and not name.startswith(TAG):
+                is_known = name in ("query", "id", "history", SESSION)
+                if not is_known and not name.startswith((TAG, SETTING)):
                     raise ValueError(
-                        f"{{{name}}} can't be sent. Use {{query}}, {{id}}, {{history}} or "
-                        "{tags.NAME}; gold answers and labels are never sent."
+                        f"{{{name}}} can't be sent. Use {{query}}, {{id}}, {{history}}, "
+                        "{session_id}, {tags.NAME} or {settings.NAME}; gold answers and labels "
+                        "are never sent."
                     )
             if HISTORY in text and text != HISTORY:
                 raise ValueError(f'{HISTORY} is a list, so write it alone: history = "{HISTORY}".')

@@ -1,79 +1,69 @@
 """A service as the system: each query is a POST, and its outputs are picked from the reply."""
 
 import asyncio
+import contextlib
 import json
 import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import jmespath
 from pydantic import JsonValue
 
-from relevance_assets.config.systems import HISTORY, PLACEHOLDER, TAG, HttpConfig
+from relevance_assets.config.systems import HttpConfig
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.metrics import LATENCY, SIGNAL
 from relevance_assets.domain.spool import Spool
 from relevance_assets.sources.reading import Log, RawTable, brief, some
+from relevance_assets.sources.systems import streams
+from relevance_assets.sources.systems.bodies import NO_SETTINGS, body
+from relevance_assets.sources.systems.failure import Failure, TurnedAway, check
+from relevance_assets.sources.systems.joining import Answer, Manner
+from relevance_assets.sources.systems.picking import picked
 from relevance_assets.sources.systems.received import Received, matched
+from relevance_assets.sources.systems.sessions import (
+    Conversation,
+    Session,
+    conversations,
+    resumable,
+)
 
 if TYPE_CHECKING:
     import httpx2
+
+__all__ = ["ask", "body", "resumable"]
 
 MAX_REPLY = 10_000_000  # bytes
 GIVE_UP_AFTER = 20  # queries that fail in a row
 FIRST_WAIT = 0.5  # seconds before a retry; doubled each time
 LONGEST_WAIT = 30
-_CURES = {
-    **dict.fromkeys((400, 422), "Check http.body against what it said"),
-    **dict.fromkeys((401, 403), "Check http.headers_env, and the variables that it names"),
-}
 _SECRET = re.compile("AUTH|COOKIE|KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 
 
-class _Failure(Exception):
-    """Why a query lacks outputs. `wait` is set if it may succeed when sent again.
-
-    `reason` is in our own words. Whatever comes from the reply belongs in `quote`.
-    """
-
-    def __init__(self, reason: str, wait: float | None = None, quote: str | None = None) -> None:
-        self.reason, self.wait, self.quote = reason, wait, quote
-
-
-def body(template: JsonValue, case: Case) -> JsonValue:
-    """The template is filled in once, as values: a user's text can't add a key or a placeholder."""
-    history: list[JsonValue] = [{"role": t.role, "content": t.content} for t in case.history]
-
-    def text(name: str) -> str | None:
-        return {"query": case.query, "id": case.id}.get(name, case.tags.get(name.removeprefix(TAG)))
-
-    def filled(part: JsonValue) -> JsonValue:
-        if isinstance(part, dict):
-            return {key: filled(inner) for key, inner in part.items()}
-        if isinstance(part, list):  # among a list of messages, the history's take its place
-            return [one for p in part for one in (history if p == HISTORY else [filled(p)])]
-        if not isinstance(part, str):
-            return part
-        if whole := PLACEHOLDER.fullmatch(part):
-            return history if part == HISTORY else text(whole[1])
-        return PLACEHOLDER.sub(lambda found: text(found[1]) or "", part)
-
-    return filled(template)
+class _Reply(NamedTuple):
+    said: Any
+    parts: dict[str, Any]
+    seconds: float
 
 
 def ask(
-    golden: Sequence[Case], config: HttpConfig, received: Received, log: Log, quoting: Log
+    golden: Sequence[Case],
+    config: HttpConfig,
+    received: Received,
+    log: Log,
+    quoting: Log,
+    settings: Mapping[str, JsonValue] = NO_SETTINGS,
 ) -> tuple[dict[str, Case], dict[str, str]]:
     """The outputs that arrived, and why each of the others did not, by the ids of their cases.
 
     Only `quoting` gets messages that may hold what the service said.
     """
-    asking = _Asking(config, received)
+    asking = _Asking(config, received, settings)
     asyncio.run(asking.all(golden))
     found, reasons = asking.found, asking.reasons
     by_reason: dict[str, list[str]] = defaultdict(list)
@@ -112,16 +102,35 @@ def _headers(config: HttpConfig) -> Iterator[tuple[str, str, str]]:
         yield name, variable, value
 
 
+async def _read(response: "httpx2.Response") -> bytes:
+    data = bytearray()
+    async for chunk in response.aiter_raw():
+        data += chunk
+        if len(data) > MAX_REPLY:
+            raise Failure(f"the reply is past the limit of {MAX_REPLY:,} bytes")
+        # A stream may stay open after it has said so. The word may span chunks.
+        if streams.DONE.search(data, max(0, len(data) - len(chunk) - 32)):
+            break
+    return bytes(data)
+
+
 class _Asking:
-    def __init__(self, config: HttpConfig, received: Received) -> None:
-        self.config, self.received = config, received
+    def __init__(
+        self, config: HttpConfig, received: Received, settings: Mapping[str, JsonValue]
+    ) -> None:
+        self.config, self.received, self.settings = config, received, settings
         self.found: dict[str, Case] = {}
         self.reasons: dict[str, str] = {}
         self.quotes: dict[str, str] = {}
         self.has_answered = False  # whether any reply had all that was asked for
         self.failed_in_a_row = 0
-        # A compressed reply could unpack to any size before it is counted.
-        self.headers = {"accept": "application/json", "accept-encoding": "identity"}
+        self.manners: set[Manner | None] = set()  # of the streams that were clear
+        self.unclear: list[tuple[Case, _Reply]] = []
+        self.headers = {
+            "accept": "application/json, text/event-stream, application/x-ndjson, */*",
+            "accept-encoding": "identity",  # else a reply could unpack to any size, uncounted
+            "user-agent": f"relevance-assets/{version('relevance-assets')}",
+        }
         self.secrets: dict[str, str] = {}
         for name, variable, value in _headers(config):
             self.headers[name.lower()] = value
@@ -132,111 +141,125 @@ class _Asking:
     async def all(self, golden: Sequence[Case]) -> None:
         import httpx2
 
-        waiting = iter(golden)
+        waiting = conversations(golden, self.config)
 
         async def work() -> None:
-            while self.failed_in_a_row < GIVE_UP_AFTER and (case := next(waiting, None)):
-                await self._one(client, case)
+            while self.failed_in_a_row < GIVE_UP_AFTER and (conversation := next(waiting, None)):
+                await self._converse(client, conversation)
 
         limits = httpx2.Limits(max_connections=self.config.concurrency)
         async with httpx2.AsyncClient(timeout=None, limits=limits) as client:
             await asyncio.gather(*(work() for _ in range(self.config.concurrency)))
-
-    async def _one(self, client: "httpx2.AsyncClient", case: Case) -> None:
-        for attempt in range(self.config.retries + 1):
+        # Last, so that the order in which replies arrive has no part in how one is read.
+        shown = self.manners.pop() if len(self.manners) == 1 else None
+        for case, reply in self.unclear:
             try:
-                started = time.perf_counter()
-                reply = await self._post(client, case)
-                self._store(case, reply, time.perf_counter() - started)
-                self.failed_in_a_row, self.has_answered = 0, True
-                return
-            except _Failure as failure:
-                if failure.wait is None or attempt == self.config.retries:
-                    self.reasons[case.id] = failure.reason
-                    if failure.quote:
-                        self.quotes[case.id] = failure.quote
-                    # Once the service has answered, a query that it refuses is no outage.
-                    self.failed_in_a_row += failure.wait is not None or not self.has_answered
-                    return
-                await asyncio.sleep(min(max(failure.wait, FIRST_WAIT * 2**attempt), LONGEST_WAIT))
+                self._store(case, reply, shown)
+            except Failure as failure:
+                self._note(case, failure)
 
-    async def _post(self, client: "httpx2.AsyncClient", case: Case) -> bytes:
+    async def _converse(self, client: "httpx2.AsyncClient", conversation: Conversation) -> None:
+        session, is_broken = Session(), False
+        for at, case in enumerate(conversation.turns):
+            if at in conversation.reminders:
+                continue
+            if is_broken:
+                self.reasons[case.id] = "it was not sent, since an earlier turn had failed"
+                continue
+            try:
+                reply = await self._turn(client, conversation.turns[: at + 1], session)
+                self._take(case, reply)
+                self.failed_in_a_row = 0
+            except Failure as failure:
+                self._note(case, failure)
+                # Once the service has answered, a query that it refuses is no outage.
+                self.failed_in_a_row += failure.wait is not None or not self.has_answered
+                is_broken = session.heard <= at
+
+    async def _turn(
+        self, client: "httpx2.AsyncClient", turns: list[Case], session: Session
+    ) -> _Reply:
+        """The reply to the last of the turns, in a session that has heard each other one once."""
+        attempt = 0
+        while True:
+            try:
+                for turn in turns[session.heard :]:
+                    reply = await self._send(client, turn, session)
+                    # Without an answer, there is no telling what the service remembers.
+                    if next(iter(reply.parts.values())) is None:
+                        if turn is turns[-1]:
+                            return reply
+                        raise Failure("an earlier turn got no answer", said=reply.said)
+                    session.heard += 1
+                return reply
+            except Failure as failure:
+                if failure.wait is None or attempt == self.config.retries:
+                    raise
+                if not isinstance(failure, TurnedAway):
+                    session.begin_again()  # it may remember the attempt that failed
+                await asyncio.sleep(min(max(failure.wait, FIRST_WAIT * 2**attempt), LONGEST_WAIT))
+                attempt += 1
+
+    async def _send(self, client: "httpx2.AsyncClient", case: Case, session: Session) -> _Reply:
         import httpx2
 
-        # Built apart from the client, which would carry one reply's cookies into the next query.
-        sent = body(self.config.body, case)
-        data = bytearray()
+        sent = body(self.config.body, case, self.settings, session_id=session.id)
+        started = time.perf_counter()
         try:
+            # Built apart from the client, which would carry a reply's cookies into the next query.
             request = httpx2.Request("POST", self.config.url, headers=self.headers, json=sent)
             async with asyncio.timeout(self.config.timeout):
                 response = await client.send(request, stream=True, follow_redirects=False)
                 try:
-                    async for chunk in response.aiter_raw():
-                        data += chunk
-                        if len(data) > MAX_REPLY:
-                            raise _Failure(f"the reply is past the limit of {MAX_REPLY:,} bytes")
+                    data = await _read(response)
                 finally:
                     await response.aclose()
         except TimeoutError:
-            raise _Failure(
-                f"no reply came in {self.config.timeout:g} s (http.timeout)", 0
+            raise Failure(
+                f"no whole reply came in {self.config.timeout:g} s (http.timeout)", 0
             ) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             # The error's own words may quote the address or a header.
-            raise _Failure(f"the connection failed ({type(error).__name__})", 0) from None
-        self._check(response, data)
-        return bytes(data)
+            raise Failure(f"the connection failed ({type(error).__name__})", 0) from None
+        seconds = time.perf_counter() - started
+        check(response, data)
+        said = streams.decoded(data, response.headers.get("content-type", ""))
+        return _Reply(said, picked(said, self.config), seconds)
 
-    def _check(self, response: "httpx2.Response", data: bytearray) -> None:
-        status = response.status_code
-        refused = f"the service answered HTTP {status}"
-        if status >= 400:
-            said = f"it said: {brief(self._hidden(self._decoded(data, or_text=True)), 500)}"
-            if status in (408, 429) or status >= 500:
-                after = response.headers.get("retry-after", "")
-                wait = int(after) if re.fullmatch("[0-9]{1,9}", after) else 0
-                raise _Failure(refused, wait, said if data else None)
-            cure = _CURES.get(status, "Check http.url, which must take a POST")
-            raise _Failure(f"{refused}. {cure}", quote=said if data else None)
-        if status >= 300:
-            raise _Failure(
-                f"{refused}, a redirect, which is not followed. Put its target in http.url"
-            )
-        if response.headers.get("content-encoding", "identity") != "identity":
-            raise _Failure("the reply is compressed, though it was asked not to be")
-
-    def _decoded(self, data: bytes | bytearray, or_text: bool = False) -> Any:
-        try:
-            return json.loads(data)
-        except (ValueError, RecursionError):
-            if or_text:
-                return data.decode(errors="replace")
-            raise _Failure("the reply is not JSON. Turn off streaming, if it is on") from None
+    def _note(self, case: Case, failure: Failure) -> None:
+        self.reasons[case.id] = failure.reason
+        if failure.said:
+            with contextlib.suppress(Failure):
+                self.quotes[case.id] = f"it said: {brief(self._hidden(failure.said), 500)}"
 
     def _hidden(self, value: object) -> str:
         """As JSON, without the secrets that a service may echo."""
         try:
             text = json.dumps(value)
         except RecursionError:
-            raise _Failure("the reply is nested too deeply") from None
+            raise Failure("the reply is nested too deeply") from None
         for secret, variable in self.secrets.items():
             text = text.replace(json.dumps(secret)[1:-1], variable)
         return text
 
-    def _store(self, case: Case, data: bytes, seconds: float) -> None:
-        reply = self._decoded(data)
-        picked = {}
-        for part, path in (("answer", self.config.answer), ("passages", self.config.passages)):
-            try:
-                if path is not None:
-                    picked[part] = jmespath.search(path, reply)
-            except (jmespath.exceptions.JMESPathError, TypeError, RecursionError):
-                raise _Failure(f"http.{part}, {path}, does not fit the reply") from None
+    def _take(self, case: Case, reply: _Reply) -> None:
+        answer = reply.parts.get("answer")
+        if isinstance(answer, Answer):
+            if not answer.is_clear:
+                self.unclear.append((case, reply))
+                return
+            self.manners.add(answer.manner)
+        self._store(case, reply)
+
+    def _store(self, case: Case, reply: _Reply, manner: Manner | None = None) -> None:
+        said, parts, seconds = reply
+        if isinstance(answer := parts.get("answer"), Answer):
+            parts = parts | {"answer": answer.text(manner or answer.manner)}
         lacking = None
-        if absent := next((part for part in picked if picked[part] is None), None):
+        if absent := next((part for part in parts if parts[part] is None), None):
             reason = f"the reply has nothing at http.{absent}, {getattr(self.config, absent)}"
-            lacking = _Failure(reason, quote=f"it said: {brief(self._hidden(reply), 500)}")
-        record = {k: json.loads(self._hidden(v)) for k, v in picked.items() if v is not None}
+            lacking = Failure(reason, said=said)
+        record = {k: json.loads(self._hidden(v)) for k, v in parts.items() if v is not None}
         if lacking and not record:
             raise lacking
         record |= {"id": case.id, "signals": {LATENCY.removeprefix(SIGNAL): round(seconds, 3)}}
@@ -248,9 +271,11 @@ class _Asking:
             if log.problems:
                 _, field, message = log.problems[0]
                 fault = f"{field}: {message}" if field else message
-            raise _Failure("the reply can't be used", quote=fault)
+            self.quotes[case.id] = fault
+            raise Failure("the reply can't be used")
         if lacking:  # the half that came is judged
             self.found[case.id] = replace(found[case.id], missing=lacking.reason)
             raise lacking
         self.received.write(line.encode())
         self.found |= found
+        self.has_answered = True

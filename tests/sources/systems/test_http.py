@@ -1,6 +1,9 @@
 import gzip
 import re
 import threading
+import time
+from email.utils import formatdate
+from importlib.metadata import version
 
 import pytest
 from pydantic import ValidationError
@@ -62,6 +65,33 @@ def test_a_users_text_stays_one_string(service):
         "p": "pro",
         "k": 3,
     }
+
+
+def test_a_setting_keeps_its_type_unless_it_is_inside_a_text():
+    template = {"k": "{settings.k}", "note": "{settings.model}, {settings.k}, {settings.rerank}"}
+    settings = {"k": 4, "model": "{query}", "rerank": False}
+    assert http.body(template, GOLDEN[0], settings) == {"k": 4, "note": "{query}, 4, false"}
+
+
+def test_the_user_agent_names_us_unless_a_header_replaces_it(service, monkeypatch):
+    monkeypatch.setenv("AGENT", "nightly")
+    service.ask(GOLDEN[:1])
+    service.ask(GOLDEN[:1], headers_env={"User-Agent": "AGENT"})
+    agents = [headers["user-agent"] for _, headers, _ in service.seen]
+    assert agents == [f"relevance-assets/{version('relevance-assets')}", "nightly"]
+
+
+@pytest.mark.parametrize("after", [lambda: "20", lambda: formatdate(time.time() + 20, usegmt=True)])
+def test_retry_after_is_obeyed_as_seconds_or_as_a_date(service, monkeypatch, after):
+    waits = []
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr(http.asyncio, "sleep", sleep)
+    service.reply = lambda body: good(body) if waits else (503, {}, ("Retry-After", after()))
+    service.ask(GOLDEN[:1])
+    assert 15 < max(waits) <= 20
 
 
 def test_queries_are_sent_at_once_and_share_no_cookies(service):
