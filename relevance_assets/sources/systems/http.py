@@ -6,7 +6,7 @@ import json
 import os
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
@@ -23,7 +23,7 @@ from relevance_assets.sources.reading import Log, RawTable, brief, some
 from relevance_assets.sources.systems import streams
 from relevance_assets.sources.systems.bodies import NO_SETTINGS, body
 from relevance_assets.sources.systems.failure import Failure, TurnedAway, check
-from relevance_assets.sources.systems.joining import Answer, Manner
+from relevance_assets.sources.systems.joining import Answer, Manner, settled
 from relevance_assets.sources.systems.picking import picked
 from relevance_assets.sources.systems.received import Received, matched
 from relevance_assets.sources.systems.sessions import (
@@ -124,7 +124,7 @@ class _Asking:
         self.quotes: dict[str, str] = {}
         self.has_answered = False  # whether any reply had all that was asked for
         self.failed_in_a_row = 0
-        self.manners: set[Manner | None] = set()  # of the streams that were clear
+        self.manners: Counter[Manner | None] = Counter()  # of the streams that were clear
         self.unclear: list[tuple[Case, _Reply]] = []
         self.headers = {
             "accept": "application/json, text/event-stream, application/x-ndjson, */*",
@@ -151,10 +151,10 @@ class _Asking:
         async with httpx2.AsyncClient(timeout=None, limits=limits) as client:
             await asyncio.gather(*(work() for _ in range(self.config.concurrency)))
         # Last, so that the order in which replies arrive has no part in how one is read.
-        shown = self.manners.pop() if len(self.manners) == 1 else None
-        for case, reply in self.unclear:
+        answers = settled(self.manners, [reply.parts["answer"] for _, reply in self.unclear])
+        for (case, reply), answer in zip(self.unclear, answers, strict=True):
             try:
-                self._store(case, reply, shown)
+                self._store(case, reply._replace(parts=reply.parts | {"answer": answer}))
             except Failure as failure:
                 self._note(case, failure)
 
@@ -248,13 +248,13 @@ class _Asking:
             if not answer.is_clear:
                 self.unclear.append((case, reply))
                 return
-            self.manners.add(answer.manner)
+            self.manners[answer.manner] += 1
         self._store(case, reply)
 
-    def _store(self, case: Case, reply: _Reply, manner: Manner | None = None) -> None:
+    def _store(self, case: Case, reply: _Reply) -> None:
         said, parts, seconds = reply
         if isinstance(answer := parts.get("answer"), Answer):
-            parts = parts | {"answer": answer.text(manner or answer.manner)}
+            parts = parts | {"answer": answer.text()}
         lacking = None
         if absent := next((part for part in parts if parts[part] is None), None):
             reason = f"the reply has nothing at http.{absent}, {getattr(self.config, absent)}"

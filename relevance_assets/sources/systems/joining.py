@@ -1,6 +1,7 @@
 """Whether a stream's texts are pieces of the answer, or the last of them is all of it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
@@ -31,10 +32,10 @@ class Answer(NamedTuple):
     manner: Manner | None
     is_clear: bool = True
 
-    def text(self, manner: Manner | None) -> str:
-        if manner is None:
+    def text(self) -> str:
+        if self.manner is None:
             raise Failure(UNCLEAR, said=self.texts)
-        return "".join(self.texts) if manner is Manner.PIECES else self.texts[-1]
+        return "".join(self.texts) if self.manner is Manner.PIECES else self.texts[-1]
 
 
 def answer(found: Sequence[tuple[Event, str]], path: str) -> str | Answer:
@@ -96,7 +97,18 @@ def _read(texts: list[str], says_pieces: bool, ends_in_text: bool) -> Answer:
     so_far = _so_far(before)
     if len(_bare(so_far)) < LONG and (word := _WORD.match(so_far)) and last.startswith(word[0]):
         return Answer(texts, Manner.PIECES if says_pieces else None, is_clear=False)
-    return Answer(texts, Manner.PIECES)
+    return Answer(texts, Manner.PIECES, is_clear=len(last) < len(so_far))
+
+
+def settled(clear: Counter[Manner | None], unclear: Sequence[Answer]) -> list[Answer]:
+    """The unclear answers of a run, each in the manner that its clear ones show."""
+    if set(clear) == {Manner.LAST_IS_WHOLE}:
+        return [one._replace(manner=Manner.LAST_IS_WHOLE) for one in unclear]
+    doubtful = sum(one.manner is None for one in unclear)
+    # A thorough revision passes for a piece, so a few such streams must not speak for the rest.
+    if set(clear) == {Manner.PIECES} and clear.total() >= doubtful:
+        return [one._replace(manner=Manner.PIECES) for one in unclear]
+    return [one._replace(manner=None) if doubtful else one for one in unclear]
 
 
 def _so_far(texts: list[str]) -> str:

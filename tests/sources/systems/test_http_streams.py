@@ -147,6 +147,12 @@ def test_what_may_be_a_repeat_is_read_as_the_other_replies_are_or_not_at_all(ser
     assert service.ask(texts(*pieces), texts(WHOLE))[0].answer is None
 
 
+def test_one_stream_that_passes_for_pieces_does_not_double_the_others(service):
+    revised = texts(*PIECES, CITED)
+    cases = service.ask(revised, revised, texts(*PIECES))
+    assert [case.answer for case in cases] == [None, None, WHOLE]
+
+
 def test_a_delta_may_equal_the_one_before_it(service):
     assert service.ask(openai("ha", "ha") + DONE, answer=DELTA)[0].answer == "haha"
     ollama = lines(*each("response", ["ha", "ha"], done=False)) + OLLAMA_END
