@@ -12,7 +12,7 @@ from relevance_assets.cli.shell import reporting_faults, shell_options
 
 # Each is `command` in the module of its name. In the order that a user comes to need them.
 TASKS = {
-    "Get started": ("init", "run", "doctor"),
+    "Get started": ("init", "generate", "run", "sweep", "doctor"),
     "See the results": ("list", "report", "serve", "compare", "trace", "sql", "export"),
     "Guard releases and production": ("gate", "baseline", "drift", "ui"),
     "Check and improve the judge": ("review", "calibrate", "promote"),

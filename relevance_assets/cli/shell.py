@@ -59,7 +59,7 @@ class Shell:
             show()
 
     @contextmanager
-    def observer(self) -> Iterator["Observer"]:
+    def observer(self, done_word: str = "Judged") -> Iterator["Observer"]:
         """Messages and a progress bar, on standard error."""
         from rich import progress
         from rich.console import Console
@@ -81,7 +81,7 @@ class Shell:
 
         def advance(done: int, total: int) -> None:
             nonlocal tenths
-            text = f"Judged {done:,} of {total:,}"
+            text = f"{done_word} {done:,} of {total:,}"
             if console.is_terminal:
                 bar.update(task, completed=done, total=total, description=text)
             elif total and done * 10 // total != tenths:  # a log gets a line for each tenth

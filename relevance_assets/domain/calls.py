@@ -10,7 +10,7 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.verdicts import Verdict
 
 # In the order to show them. "baseline": its output again, beside a changed one.
-Purpose = Literal["judge", "baseline", "second_look", "canary", "planted"]
+Purpose = Literal["judge", "baseline", "second_look", "canary", "planted", "generate"]
 
 
 class BudgetSpent(RelevanceError):

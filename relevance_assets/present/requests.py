@@ -12,6 +12,7 @@ PURPOSES: Mapping[Purpose, str] = {
     "second_look": "for another look at close calls",
     "canary": "to check that the model has not changed",
     "planted": "to test the judge on planted faults",
+    "generate": "to write and check questions",
 }
 
 

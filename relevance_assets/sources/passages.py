@@ -76,6 +76,11 @@ def has_text(entry: dict[str, Any]) -> bool:
     return _keys(tuple(_unnested(entry)))[0] is not None
 
 
+def text_in(entry: dict[str, Any]) -> object:
+    fields = _unnested(entry)
+    return fields.get(_keys(tuple(fields))[0] or "")
+
+
 def check_count(count: int) -> None:
     if count > MAX_PASSAGES:
         raise BadValue(f"{count:,} passages are past the limit of {MAX_PASSAGES:,}. Keep the top.")

@@ -38,6 +38,15 @@ def is_english(text: str) -> bool:
     return script(text[:SAMPLE]) == LATIN and language(text[:SAMPLE]) is None
 
 
+def in_another_language(question: str, text: str) -> bool:
+    """Whether a question is clearly not in the language of a text. The text's names don't count."""
+    own = " ".join(w for w in question.split() if not (w[0].isupper() and w.strip("?,.") in text))
+    asked, written = (dict(_identifier().rank(one.lower())) for one in (own, text[:SAMPLE]))
+    likeliest = max(asked, key=asked.__getitem__)
+    shared = sum(chance * written[code] for code, chance in asked.items())
+    return asked[likeliest] > LIKELY and shared < RULED_OUT
+
+
 def without_names(text: str) -> str:
     """Without the words that have a capital inside a sentence: a name tells no language."""
     return _MAYBE_A_NAME.sub("", text)

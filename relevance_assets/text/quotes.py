@@ -58,6 +58,10 @@ def find_quote(quote: str, text: str) -> Span | None:
     return Span(start, end) if at < 0 else Span(at, at + len(exact))
 
 
+def has_negation(text: str) -> bool:
+    return any(map(_NEGATION.fullmatch, _Words(text).words))
+
+
 class _Words:
     """A text's words in one spelling. The methods' spans count words, not characters."""
 
@@ -116,8 +120,7 @@ class _Words:
     def _hides_negation(self, start: int, end: int) -> bool:
         """Whether the words left out deny the ones that follow, as in "is … refundable"."""
         left_out = self.text[self.spans[start - 1].end : self.spans[end].start]
-        clause = _CLAUSE_END.split(left_out)[-1]
-        return any(map(_NEGATION.fullmatch, _Words(clause).words))
+        return has_negation(_CLAUSE_END.split(left_out)[-1])
 
 
 def _spelling(word: str) -> str:

@@ -5,7 +5,7 @@ SELECT
     c.request_key,  -- Joins validated_scores. Retries and splits share their first attempt's key. A repeat has its own.
     c.epoch,  -- The judge's epoch; 0 for the embedded judge.
     c.attempt,  -- From 1.
-    c.purpose,  -- Why it was sent: judge; baseline, for its output again beside a changed one; second_look, for a close call; canary, for a replay that replaces no verdict; or planted, for a planted fault.
+    c.purpose,  -- Why it was sent: judge; baseline, for its output again beside a changed one; second_look, for a close call; canary, for a replay that replaces no verdict; planted, for a planted fault; or generate, to write or check a question.
     c.rubric,  -- The rubric's name.
     c.case_id,  -- The case that first asked.
     c.passage_ids,  -- Its passages, in the order in which they were sent as p1, p2 and so on.

@@ -1,0 +1,1 @@
+"""From documents to a golden dataset: a model writes the questions, and code checks them."""

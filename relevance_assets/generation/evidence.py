@@ -1,0 +1,69 @@
+"""From a model's quotation to the source's own text, and whether that bears an answer out."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from relevance_assets.generation.terms import content_terms, terms
+from relevance_assets.text.overlap import share_held
+from relevance_assets.text.quotes import find_quote, has_negation
+from relevance_assets.text.sentences import sentences
+
+BORNE_OUT = 0.6  # of the words that an answer adds to its question
+LONGEST_SENTENCE = 500  # characters: of a longer one, only the quoted part is evidence
+_LEAST = 14  # bytes of letters and digits: fewer turn up in any chunk by chance
+
+# What a user's chunks hold if they were cut from Markdown, and lack if it was rendered first.
+_MARKUP = re.compile(
+    r"""\]\((?:[^()\n]|\([^()\n]*\))*\) | \]\[[^\]\n]*\] | !\[[^\]\n]*\]\([^()\n]*\)
+    | \[\^[^\]\n]*\] | </?[A-Za-z!][^<>\n]*> | &\#?\w+; | ^[ \t>]*\d{1,3}[.)][ ] | ^[ \t]*```.*""",
+    re.VERBOSE | re.MULTILINE,
+)
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*|[〇零一二两三四五六七八九十百千万亿]{2,}")
+
+
+def evidence_for(quote: str, passage: str) -> list[str]:
+    """The quoted sentences as the passage has them, cut at markup. None if it lacks them."""
+    if (found := find_quote(quote, passage)) is None:
+        return []
+    start, end = found
+    for one in sentences(passage):
+        is_quoted = one.start < found.end and one.end > found.start
+        if is_quoted and one.end - one.start <= LONGEST_SENTENCE:
+            start, end = min(start, one.start), max(end, one.end)
+    pieces = []
+    for mark in _MARKUP.finditer(passage):
+        if mark.start() < end and mark.end() > start:
+            pieces.append(passage[start : mark.start()])
+            start = mark.end()
+    pieces = [piece.strip() for piece in (*pieces, passage[start:end])]
+    return [
+        piece
+        for piece in pieces
+        if len("".join(filter(str.isalnum, piece)).encode()) >= _LEAST
+        and share_held(piece, [passage]) == 1
+    ]
+
+
+def bears_out(evidence: Sequence[str], question: str, answer: str, title: str) -> bool:
+    """Whether it has the numbers, and most of the words, that the answer adds to the question."""
+    source, given = "\n".join(evidence), f"{question}\n{title}"
+    if not _numbers(answer) <= _numbers(f"{source}\n{given}"):
+        return False
+    if has_negation(answer) and not has_negation(f"{source}\n{question}"):
+        return False
+    added = added_terms(answer, given)
+    return bool(added) and len(added & set(terms(source))) >= BORNE_OUT * len(added)
+
+
+def added_terms(answer: str, question: str) -> set[str]:
+    """What an answer says beyond its question. A short word counts if there is no other."""
+    asked = set(terms(question))
+    return content_terms(answer) - asked or set(terms(answer)) - asked
+
+
+def _numbers(text: str) -> set[str]:
+    """In one script, without the commas that group thousands or the zeros that end a price."""
+    found = _NUMBER.findall(text)
+    plain = ("".join(str(unicodedata.decimal(digit, digit)) for digit in one) for one in found)
+    return {re.sub(r",(?=\d{3}\b)|[.,]00$", "", one).replace(",", ".") for one in plain}

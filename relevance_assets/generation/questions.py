@@ -1,0 +1,85 @@
+"""What makes a question unfit for a test. Each rule is cheap, and needs no model."""
+
+import re
+from difflib import SequenceMatcher
+
+from relevance_assets.domain.cases import Case
+from relevance_assets.generation.terms import content_terms, terms
+from relevance_assets.text.languages import is_english
+from relevance_assets.text.overlap import words
+
+COPIED = 0.7  # of a question's words, in one run of its passage's
+LEAST_COPIED = 6  # words: a shorter run may be a name. Twice as many where there are no spaces
+ALIKE = 0.6  # Jaccard similarity of terms
+
+_TEXT = r"""(?:(?:given|provided|above|following|first|second|two)\ )?
+    (?:text|passage|document|article|context|excerpt|paragraph|quote|sentence)s?(?:\ \[?\d\]?)?"""
+_POINTS_AT_THE_TEXT = re.compile(
+    rf"""\b(?:according\ to|based\ on|in|from|of|per)\ (?:the\ |both\ )?{_TEXT}
+        (?:\ (?:above|provided|given))?(?=\s*(?:[,.?:]|$)|\ (?:wh|how|is|are|was|were|do|about))
+    | \bthe\ {_TEXT}\ (?:say|state|mention|describe|discuss|suggest|refer|give|provide|list)s?\b
+    | \b(?:mentioned|described|discussed|listed|shown)\ (?:above|below|here|earlier)\b
+    | \b(?:aforementioned|above-mentioned)\b
+    | \b(?:laut|gemäß|im|dem|diese[mr])\ (?:text|abschnitt|dokument|artikel)\b(?!\ \d)
+    | \b(?:selon|d['’]après|dans)\ (?:le\ |ce\ |cet\ |l['’])(?:texte|passage|document|extrait)\b
+    | \b(?:según|en|con)\ (?:el|este)\ (?:texto|pasaje|documento|fragmento)\b
+    | \b(?:segundo\ o|com\ o|no|neste)\ (?:texto|trecho)\b
+    | \b(?:secondo\ il|nel)\ (?:testo|brano)\b
+    | \b(?:volgens|in)\ de(?:ze)?\ tekst\b | \b(?:согласно\ тексту|в\ (?:этом\ )?тексте)\b
+    | 文中|本文|上文|上述|这篇|这段|根据(?:文本|文章|段落)|この(?:文章|文書|記事|テキスト)|上記
+    | 본문|이\ 글|지문에|(?:पाठ|गद्यांश|अनुच्छेद)\ (?:के\ अनुसार|में)|وفق\w*\ للنص|في\ النص""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_PRONOUN = r"""he|she|him|his|her|they|them|their|its
+    | it(?!\ .*\b(?:to|that|if|when|for)\ )"""  # but not that of "how long does it take to …"
+_ASKING = r"""wh\w+|how|many|much|long|often|old|year|is|are|was|were|do|does|did|has|have|had|can
+    |will|would|should|in|on|at|to|for|of|the|an?|name|kind|type"""
+_DANGLES = re.compile(
+    rf"\b(?:this|these)\b | ^(?:(?:{_ASKING})\W+)*(?:\w+\ )?(?-i:{_PRONOUN})\b",
+    re.IGNORECASE | re.VERBOSE,
+)
+_DANGLES_ELSEWHERE = re.compile(
+    r"""\b(?:diese[mnrs]?|cet|cette|ces|est[ao]s|quest[aeio]|эт(?:от|ой|ом|ого|их))\b
+    | ^(?:[他她它]|彼女?[はがの])|这个|这些|这种|この|その""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def needs_its_passage(question: str, passage: str) -> bool:
+    """Whether it points at the text, has a pronoun for its subject, or names nothing of it."""
+    dangles = _DANGLES if is_english(passage) else _DANGLES_ELSEWHERE
+    named = content_terms(question) or set(terms(question))
+    return bool(
+        _POINTS_AT_THE_TEXT.search(question)
+        or dangles.search(question)
+        or named.isdisjoint(terms(passage))
+    )
+
+
+def copies(question: str, passage: str) -> bool:
+    """Any search by words finds such a question's passage, so it tells no retrievers apart."""
+    own = words(question)
+    run = SequenceMatcher(None, own, words(passage), autojunk=False).find_longest_match().size
+    unspaced = len(own) > 2 * len(question.split())
+    return run >= max(COPIED * len(own), LEAST_COPIED * (2 if unspaced else 1))
+
+
+class Asked:
+    """The questions so far."""
+
+    def __init__(self) -> None:
+        self._earlier: list[tuple[set[str], set[str]]] = []
+
+    def add(self, case: Case) -> bool:
+        """False for a repeat: it has another's words, or most of them and of its answer's."""
+        question, answer = set(terms(case.query)), set(terms(case.gold_answer or ""))
+        answer -= question
+        for other, its_answer in self._earlier:
+            if question == other or (_alike(question, other) and _alike(answer, its_answer)):
+                return False
+        self._earlier.append((question, answer))
+        return True
+
+
+def _alike(one: set[str], other: set[str]) -> bool:
+    return len(one & other) >= ALIKE * len(one | other)
