@@ -1,7 +1,9 @@
 import asyncio
+import re
 import subprocess
 import sys
 from contextlib import chdir
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -125,3 +127,66 @@ def test_outputs_for_a_configured_dataset_need_only_an_id_or_the_query(workspace
     ) as raised:
         relevance.evaluate([{"id": "b", "answer": "No."}], dataset="support")
     assert "cases.jsonl" not in str(raised.value)  # the file that they were handed over in
+
+
+QUESTIONS = [{"id": f"q{n}", "query": f"Question {n}?"} for n in range(20)]
+
+
+def system(query, broken=()):
+    return f"About {query} [[answer {1 if query in broken else 5}]]"
+
+
+@without_reports()
+def test_a_gate_in_a_test_goes_green_then_red_and_names_the_cases(workspace):
+    relevance.evaluate(QUESTIONS, dataset="other", system=system, trial=True)
+    assert relevance.gate(QUESTIONS, dataset="other", system=system).outcome == "inconclusive"
+
+    workspace.configure(gate={"require_calibration": False})
+    relevance.evaluate(QUESTIONS, dataset="faq", system=system)
+    relevance.gate(QUESTIONS, dataset="faq", system=system).assert_passed()
+    broken = [case["query"] for case in QUESTIONS[5:17]]
+    worse = relevance.gate(QUESTIONS, dataset="faq", system=partial(system, broken=broken))
+    assert worse.outcome == "fail"
+    assert ("answer_score regression", "fail") in [(c.name, c.outcome) for c in worse.conditions]
+    with pytest.raises(AssertionError) as raised:
+        worse.assert_passed()
+    named = set(re.findall(r"\bq\d+\b", str(raised.value)))
+    assert named == {f"q{n}" for n in range(5, 17)}
+
+
+@without_reports()
+def test_only_a_gate_that_passed_can_be_asserted(workspace):
+    with pytest.raises(AssertionError):
+        relevance.gate(QUESTIONS[:1], dataset="new", system=system).assert_passed()
+    with pytest.raises(relevance.RelevanceError):
+        relevance.evaluate(QUESTIONS[:1], dataset="new", system=system).assert_passed()
+
+
+@without_reports()
+def test_unrelated_calls_are_not_each_others_baseline(workspace, monkeypatch):
+    def is_its_own_baseline(test, name):
+        monkeypatch.setenv("PYTEST_CURRENT_TEST", f"{test} (call)")
+        made = relevance.evaluate([case(name, 5)]).evaluation_id
+        return workspace.sql("FROM baselines WHERE evaluation_id = ?", made) != []
+
+    assert is_its_own_baseline("test_one", "a")
+    assert is_its_own_baseline("test_two", "a")
+    assert is_its_own_baseline("test_one", "b")
+    assert not is_its_own_baseline("test_two", "a")
+
+
+@without_reports()
+def test_a_configured_dataset_lends_its_settings_but_for_those_that_are_bound(workspace):
+    workspace.write(QUESTIONS[:1])
+    workspace.configure(support={"function": "absent:ask", "settings": {"grade": 2, "k": 1}})
+
+    async def graded(query, grade=5):
+        return f"[[answer {grade}]]"
+
+    def mean(system, cases=None):
+        result = asyncio.run(relevance.aevaluate(cases, dataset="support", system=system))
+        return result.means["answer_score"]
+
+    assert (mean(graded), mean(partial(graded, grade=4), QUESTIONS[:1])) == (2, 4)
+    with pytest.raises(relevance.RelevanceError, match="support"):
+        mean(graded, QUESTIONS)

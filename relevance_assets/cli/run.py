@@ -1,6 +1,6 @@
 """`relevance run`, and the running that `drift` and `gate` share with it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from relevance_assets.cli.shell import DONE, INCONCLUSIVE, Shell, dataset_option, shell_command
+from relevance_assets.cli.system_options import set_option, system_option
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 
@@ -58,6 +59,8 @@ def run_options(function: Callable[..., Any]) -> Callable[..., Any]:
             "has not given yet. Only if it has not changed since.",
         ),
         click.option("--name", help="A name for the evaluation."),
+        set_option,
+        system_option,
         dataset_option,
         click.argument("file", type=Path, required=False),
     ):
@@ -79,9 +82,9 @@ dry_run_option = click.option(
 def command(shell: Shell, dry_run: bool, details: bool, **asked: Any) -> int:
     """Judge your system's outputs, and say what changed and what to fix.
 
-    It judges every dataset in relevance.toml, or the cases in FILE. With --dataset NAME, FILE holds
-    new outputs for that dataset's questions. A dataset's first evaluation becomes its baseline,
-    with which later ones are compared.
+    It judges every dataset in relevance.toml, or the cases in FILE. With --system, your function is
+    asked their queries. With --dataset NAME, FILE holds new outputs for that dataset's questions. A
+    dataset's first evaluation becomes its baseline, with which later ones are compared.
     """
     if dry_run:
         return estimate(shell, planned(shell, **asked))
@@ -91,13 +94,21 @@ def command(shell: Shell, dry_run: bool, details: bool, **asked: Any) -> int:
 
 
 def planned(
-    shell: Shell, file: Path | None, dataset: str | None, **options: Any
+    shell: Shell,
+    file: Path | None,
+    dataset: str | None,
+    system: str | None,
+    settings: Mapping[str, Any],
+    **options: Any,
 ) -> list[tuple["Target", "Options"]]:
     from relevance_assets.evaluation.run import Options
-    from relevance_assets.project.folder import targets
+    from relevance_assets.project.folder import System, targets
 
     return [
-        (target, Options(outputs=target.outputs and str(target.outputs), **options))
+        (
+            target.asking(System(system, settings)),
+            Options(outputs=target.outputs and str(target.outputs), **options),
+        )
         for target in targets(shell.project, file, dataset)
     ]
 
@@ -109,6 +120,7 @@ def evaluate(
         from relevance_assets.defs.execution import execute
         from relevance_assets.evaluation.run import Run
         from relevance_assets.present.summary import summarize
+        from relevance_assets.project import last_system
         from relevance_assets.sources.systems.received import has_outputs
 
         project = target.project.with_budget_left()
@@ -122,6 +134,7 @@ def evaluate(
                     "go on with them. Otherwise it is asked again."
                 )
             raise
+        last_system.remember(target)
         return summarize(target.project, made)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, StrictInt, field_validator, model_validator
+from pydantic import Field, JsonValue, StrictInt, field_validator, model_validator
 
 from relevance_assets.config.policy import GateConfig
 from relevance_assets.config.rubrics import RubricName
@@ -21,6 +21,18 @@ _CRON_FIELDS = (
     ("weekday", 0, 7, "sun mon tue wed thu fri sat"),
 )
 _CRON_TERM = re.compile(r"(?:\*|(\w+)(?:-(\w+))?)(?:/[1-9]\d?|#[1-5])?", re.ASCII)
+
+
+def function_name(given: str) -> str:
+    """As MODULE:FUNCTION, also where the module is given by its file. Raises ValueError."""
+    file, _, function = given.strip().removesuffix("()").partition(":")
+    module = file.removeprefix("./").removesuffix(".py").replace("/", ".")
+    if not all(re.fullmatch(r"[\w-]+(\.[\w-]+)*", part) for part in (module, function)):
+        raise ValueError(
+            "write it as MODULE:FUNCTION, such as rag:ask for the function ask in rag.py, which "
+            "is in the project's folder."
+        )
+    return f"{module}:{function}"
 
 
 class ColumnsConfig(Section):
@@ -95,6 +107,16 @@ class DatasetConfig(Section):
     """When the drift job runs, as a cron expression. With none, it runs only when asked."""
     timezone: str = "UTC"
     """The schedule's time zone, such as `Europe/Paris`."""
+    function: str | None = None
+    """The system under test as a Python function, such as `rag:ask` for `ask` in `rag.py`. It is
+    imported from the project's folder."""
+    settings: dict[str, JsonValue] = {}
+    """The function's keyword arguments. A command gets them with each query, and `http.body` as
+    `{settings.NAME}`."""
+    function_concurrency: int = Field(default=4, ge=1, le=256)
+    """How many calls of the function are under way at once."""
+    function_timeout: float = Field(default=60, gt=0)
+    """Seconds that one call may take. Importing its module may take ten times as long."""
     command: list[str] | None = None
     """The system under test, as a list of arguments. It reads queries and writes outputs."""
     command_timeout: float = Field(default=3600, gt=0)
@@ -102,7 +124,7 @@ class DatasetConfig(Section):
     command_tags: list[str] = []
     """The tags that the command is sent with each query. By default it gets none."""
     http: HttpConfig | None = None
-    """The system under test as a service, in place of `command`."""
+    """The system under test as a service."""
     columns: ColumnsConfig = ColumnsConfig()
     """Which column holds what, where its name isn't a known one. `""` means that none does."""
     sheet: str | None = None
@@ -122,15 +144,22 @@ class DatasetConfig(Section):
 
     @property
     def has_system(self) -> bool:
-        return bool(self.command or self.http)
+        return bool(self.function or self.command or self.http)
 
     @model_validator(mode="after")
     def _has_one_system(self) -> Self:
-        if self.command and self.http:
-            raise ValueError("it has both command and http. Keep one, or make two datasets.")
+        named = [key for key in ("function", "command", "http") if getattr(self, key)]
+        if len(named) > 1:
+            both = " and ".join(named[:2])
+            raise ValueError(f"it has both {both}. Keep one, or make two datasets.")
         if self.command_tags and not self.command:
             raise ValueError("command_tags needs a command. In http.body, write {tags.NAME}.")
         return self
+
+    @field_validator("function")
+    @classmethod
+    def _names_a_function(cls, name: str | None) -> str | None:
+        return name if name is None else function_name(name)
 
     @field_validator("sample", mode="before")
     @classmethod

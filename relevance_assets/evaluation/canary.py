@@ -86,7 +86,7 @@ def check_judge(run: Run, dataset: EvaluationId, judge: EvaluationId) -> Evaluat
     results: list[CanaryResult] = []
     with run.judging(evaluation) as (runner, ledger):
         with run.warehouse() as db:
-            evaluation = replace(with_baseline(db, evaluation), epochs=runner.epochs)
+            evaluation = replace(with_baseline(db, run, evaluation), epochs=runner.epochs)
             scene = Scene.load(db, evaluation) if may_be_due(db, run, evaluation, ledger) else None
         if scene:
             runner.require_gold(scene.pools.today)

@@ -98,7 +98,7 @@ def _estimate(run: Run, cases: Sequence[Case], judge_again: bool) -> DryRun:
                 epochs=runner.epochs,
             )
             labels.take_labels(db, evaluation, rubrics_of(version).values())
-            evaluation = with_baseline(db, evaluation)
+            evaluation = with_baseline(db, run, evaluation)
             scene, planned = canary.Scene.load(db, evaluation), plan(db, evaluation, runner.epochs)
             is_repeat = reuse.find(db, run, evaluation, planned, ledger) is not None
             may_probe = canary.may_be_due(db, run, evaluation, ledger)

@@ -12,6 +12,7 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.domain.keys import digest
 from relevance_assets.domain.spool import Joined, Spool
+from relevance_assets.domain.sweeps import written
 from relevance_assets.domain.versions import JudgeVersion
 from relevance_assets.evaluation import handover, validation
 from relevance_assets.evaluation.removed import removed_cases
@@ -43,8 +44,7 @@ def read_cases(run: Run) -> Read:
     elif source.has_system:
         own = sample(golden.cases, options.limit)
         asked = Joined([own, removed_cases(run, own)])
-        keep = Keep(run.kept_outputs, options.meta, options.resume)
-        reading = sources.ask(asked, source, root, run.tell_owner, keep, run.observer.notify)
+        reading = run.ask_system(asked, Keep(run.kept_outputs, options.meta, options.resume))
         if len(asked) > len(own):
             removed = Spool(islice(reading.cases, len(own), None))
             warnings = [*reading.warnings, _asked_too(removed)]
@@ -57,8 +57,9 @@ def read_cases(run: Run) -> Read:
     cases = sample(reading.cases, options.limit)
     if all(case.answer is None and case.passages is None for case in cases):
         raise RelevanceError(
-            f"{reading.path} has no answers and no passages, so there is nothing to judge. Add "
-            f"them, give a file of outputs (FILE --dataset {run.dataset}), or name your system."
+            f"{reading.path} has no answers and no passages, so there is nothing to judge. Name "
+            "the function that answers its queries (--system rag:ask), add them to the file, or "
+            f"give a file of outputs (FILE --dataset {run.dataset})."
         )
     for note in reading.notes:
         run.observer.notify(note)
@@ -89,13 +90,14 @@ def sample(cases: Sequence[Case], size: int | None) -> Sequence[Case]:
 
 def new_evaluation(run: Run) -> Evaluation:
     options = run.options
+    settings = {name: written(value) for name, value in run.project.system.settings.items()}
     return Evaluation(
         dataset=run.dataset,
         run_id=run.run_id,
         name=options.name,
-        meta=options.meta,
+        meta=settings | options.meta,
         reason=run.reason,
-        experiment=bool(options.trial) or options.limit is not None,
+        experiment=bool(options.trial) or options.limit is not None or not options.compare,
         gated=run.gated,
         sample_size=options.limit,
         labelled_by=run.source.labelled_by,

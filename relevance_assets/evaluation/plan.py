@@ -14,6 +14,7 @@ from relevance_assets.engine.requests import Judged
 from relevance_assets.engine.runner import WorkLooks
 from relevance_assets.evaluation import inputs
 from relevance_assets.evaluation.pairing import NEW, OLD, Pairing
+from relevance_assets.evaluation.run import Run
 from relevance_assets.rubrics import Rubric, rubrics_of
 from relevance_assets.trust.labels import labelled_cases
 from relevance_assets.warehouse import calibration, evaluations, items, snapshots
@@ -95,10 +96,10 @@ def plan(db: Database, evaluation: Evaluation, epochs: Mapping[str, int]) -> Pla
     return Plan(evaluation.epochs, parts)
 
 
-def with_baseline(db: Database, evaluation: Evaluation) -> Evaluation:
+def with_baseline(db: Database, run: Run, evaluation: Evaluation) -> Evaluation:
     """The evaluation with the baseline that is pinned now, if there is one."""
     baseline = evaluations.baseline(db, evaluation.dataset)
-    if baseline is None:
+    if baseline is None or not run.options.compare:
         return evaluation
     snapshot_id = baseline.snapshot_id
     if evaluation.sample_size:  # trying a judge on ten cases must not pay for the whole baseline

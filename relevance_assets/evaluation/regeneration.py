@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 
-from relevance_assets import sources
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
@@ -55,7 +54,7 @@ def _attempt(
     run: Run, evaluation: Evaluation, cases: Sequence[Case], rows: dict[str, Row]
 ) -> Evaluation:
     """Fills in each case's row as far as it gets. Returns the evaluation with what it spent."""
-    again = sources.ask(cases, run.source, run.project.root, run.tell_owner).cases
+    again = run.ask_system(cases).cases
     answered = [case for case in again if case.answer is not None]
     for case in answered:
         passages = [{"id": p.id, "text": p.text} for p in case.passages or ()]

@@ -19,7 +19,7 @@ def removed_cases(run: Run, golden: Sequence[Case]) -> Sequence[Case]:
     """Those to ask beside `golden`, under ids that it lacks."""
     gate = run.project.config.gate_for(run.dataset)
     by_thresholds = gate.metrics == () and not gate.require_baseline
-    if run.options.limit or run.source.sample or by_thresholds:
+    if run.options.limit or run.source.sample or by_thresholds or not run.options.compare:
         return []
     today = {case_key(case) for case in golden}
     with run.warehouse() as db:

@@ -1,6 +1,6 @@
 """What a run was asked to do. It holds no results: steps pass those through the warehouse."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,7 +8,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from relevance_assets import sources
 from relevance_assets.config.datasets import DatasetConfig
+from relevance_assets.domain.cases import Case
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.versions import JudgeVersion
 from relevance_assets.engine.runner import Delegate, Runner
@@ -16,6 +18,7 @@ from relevance_assets.ledger.ledger import Ledger
 from relevance_assets.project import locks, runners, system_log
 from relevance_assets.project.folder import Project
 from relevance_assets.project.observer import Observer
+from relevance_assets.sources.systems import Keep
 from relevance_assets.warehouse.database import Database
 
 Workers = Callable[[Runner, Ledger], Delegate]  # has other processes send the requests
@@ -29,6 +32,9 @@ class Options(BaseModel):
         None,
         description="Makes an experiment, which moves no baseline, alert or plot. In the "
         "Launchpad, a run with `outputs` is one unless this is false.",
+    )
+    compare: bool = Field(
+        True, description="If false, nothing is compared with the baseline. Makes an experiment."
     )
     model: str | None = Field(None, description="Another judge model. Makes an experiment.")
     answer_prompt: str | None = Field(None, description="Another prompt. Makes an experiment.")
@@ -65,7 +71,7 @@ class Run:
 
     @property
     def source(self) -> DatasetConfig:
-        return self.project.dataset(self.dataset)
+        return self.project.source(self.dataset)
 
     @property
     def outputs_from(self) -> str | None:
@@ -76,6 +82,19 @@ class Run:
     @property
     def asks_system(self) -> bool:
         return self.source.has_system and not self.options.outputs
+
+    def ask_system(self, cases: Sequence[Case], keep: Keep | None = None) -> sources.Loaded:
+        project = self.project
+        notify = self.observer.notify if keep else Observer().notify
+        return sources.ask(
+            cases,
+            self.source,
+            project.root,
+            self.tell_owner,
+            keep,
+            notify,
+            project.system.in_memory,
+        )
 
     def tell_owner(self, text: str) -> str:
         watched = self.options.probe != "always"  # `relevance drift` is made for cron

@@ -162,14 +162,17 @@ def assurance(findings: Sequence[Finding], context: Context) -> str:
     tested = [one for one in findings if one.kind == "regression" and one.gates]
     if any(one.outcome != "pass" for one in tested) or all(o.why == "identical" for o in tested):
         return ""
+    return doubt(findings, context) or "These cases rule out any loss past the margins."
+
+
+def doubt(findings: Sequence[Finding], context: Context) -> str:
+    """The losses past their margins that tests which pass can't rule out. Empty with none."""
     losses = [
         f"{_largest_loss(one):.2f} in {wording.mid_sentence(context.title(one))}"
-        for one in tested
-        if _leaves_doubt(one)
+        for one in findings
+        if one.kind == "regression" and one.gates and _leaves_doubt(one)
     ]
-    if not losses:
-        return "These cases rule out any loss past the margins."
-    return f"These cases can't rule out a loss of up to {wording.listed(losses)}."
+    return f"These cases can't rule out a loss of up to {wording.listed(losses)}." if losses else ""
 
 
 def _leaves_doubt(passed: Finding) -> bool:

@@ -9,7 +9,7 @@ from relevance_assets.domain.cases import RubricName
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.findings import Finding
-from relevance_assets.domain.metrics import Metric
+from relevance_assets.domain.metrics import KNOWN_RECALL, Metric
 from relevance_assets.domain.proofs import Proof
 from relevance_assets.drift.settings import Settings
 from relevance_assets.present import alerts, planted, requests, wording
@@ -23,7 +23,14 @@ from relevance_assets.rubrics import rubric_of, rubrics_of
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.stats.paired import conversations, mean_interval
 from relevance_assets.trust.calibration import Trust, trust
-from relevance_assets.warehouse import evaluations, findings, looks, results, review_queue
+from relevance_assets.warehouse import (
+    evaluations,
+    findings,
+    looks,
+    results,
+    review_queue,
+    snapshots,
+)
 from relevance_assets.warehouse.alerts import Alert
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.results import Failure, Mean, Paid, WorstCase
@@ -36,7 +43,7 @@ class Summary:
     evaluation: Evaluation
     metrics: Metrics
     means: dict[str, Mean]
-    intervals: dict[str, tuple[float, float] | None]  # of the headline means
+    intervals: dict[str, tuple[float, float] | None]  # of the means that are shown
     grades: dict[RubricName, list[int]]
     failures: list[Failure]
     mean_grades: list[str]  # the metric that is each rubric's mean grade
@@ -191,6 +198,7 @@ def summarize(project: Project, evaluation_id: str, drift: Drift | None = None) 
             one for one in rubrics_of(evaluation.version).values() if one.mean_metric in means
         ]
         trusted = trust(db, evaluation)
+        has_evidence = snapshots.knows_evidence_by_text(db, evaluation.snapshot_id)
         return Summary(
             evaluation=evaluation,
             metrics=metrics,
@@ -198,7 +206,7 @@ def summarize(project: Project, evaluation_id: str, drift: Drift | None = None) 
             intervals={
                 name: _interval(db, evaluation, name, metrics[name])
                 for name in means
-                if metrics[name].headline
+                if metrics[name].headline or (name == KNOWN_RECALL and has_evidence)
             },
             grades=grades,
             failures=results.failures(db, evaluation_id),

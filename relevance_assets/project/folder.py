@@ -1,11 +1,14 @@
 """A project: a folder with its config and its state, and the datasets that a command may mean."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from relevance_assets import config
+from relevance_assets.calling.calls import open_to
 from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain.calls import Spending
 from relevance_assets.domain.errors import RelevanceError
@@ -15,9 +18,28 @@ from relevance_assets.ledger.ledger import Ledger
 from relevance_assets.project.names import check_choice, check_names
 from relevance_assets.rubrics import Rubric
 from relevance_assets.rubrics.files import load_rubric
+from relevance_assets.sources.systems.hosts import InMemory
 from relevance_assets.warehouse import evaluations
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.warehouse import Warehouse
+
+
+@dataclass(frozen=True)
+class System:
+    """What a command or a program puts in place of the system that the config names."""
+
+    function: str | None = None
+    settings: Mapping[str, JsonValue] = field(default_factory=dict)  # over the config's
+    in_memory: InMemory | None = None
+
+    def applied_to(self, source: DatasetConfig) -> DatasetConfig:
+        settings = {**source.settings, **self.settings}
+        if self.in_memory:  # a program's function may have settings of its own built in
+            settings = open_to(self.in_memory.function, settings)
+        changes: dict[str, object] = {"settings": settings}
+        if self.function:
+            changes |= {"function": self.function, "command": None, "http": None}
+        return source.model_copy(update=changes)
 
 
 @dataclass(frozen=True)
@@ -26,6 +48,8 @@ class Project:
     config: config.Config
     unlisted: tuple[str, ...] = ()  # datasets that the command line added to the config's
     spending: Spending = field(default_factory=Spending, compare=False)  # since it was loaded
+    # Kept apart from the config, so that a sensor does not take it for a change there.
+    system: System = field(default_factory=System)
 
     @classmethod
     def load(cls, root: Path | str) -> "Project":
@@ -75,6 +99,10 @@ class Project:
             )
         return self.config.datasets[name]
 
+    def source(self, dataset: str) -> DatasetConfig:
+        """The dataset's section, with the system that is to be asked."""
+        return self.system.applied_to(self.dataset(dataset))
+
     def judge_version(self, dataset: str, *, weights: bool = True) -> JudgeVersion:
         """The judge of each of the dataset's rubrics, from the files as they are now."""
         names = self.config.rubrics_of(dataset)
@@ -105,9 +133,12 @@ class Project:
 
     def with_budget_left(self) -> "Project":
         """For a command's next dataset, where `budget.per` has its datasets share one budget."""
-        if self.config.budget.per == "dataset":
-            return self
+        return self if self.config.budget.per == "dataset" else self.after_spending()
+
+    def after_spending(self) -> "Project":
+        """With a budget that is less by all that was spent since the project was loaded."""
         left = self.config.budget.after(self.spending.dollars, self.spending.requests)
+        left = left.model_copy(update={"per": "command"})
         return replace(self, config=self.config.model_copy(update={"budget": left}))
 
     def portable(self, path: Path) -> str:
@@ -122,6 +153,26 @@ class Target:
     project: Project  # knows the dataset, even if the config does not
     dataset: str
     outputs: Path | None = None
+
+    @property
+    def source(self) -> DatasetConfig:
+        return self.project.source(self.dataset)
+
+    def asking(self, system: System, *, needed: bool = False) -> "Target":
+        """`needed`: outputs from a file won't do."""
+        asking = replace(self, project=replace(self.project, system=system))
+        needed = needed or bool(system.function or system.settings)
+        if needed and self.outputs:
+            raise RelevanceError(
+                f"{self.outputs.name} is taken for outputs of dataset {self.dataset}, so no system "
+                "would be asked. To ask one that file's queries, leave out --dataset."
+            )
+        if needed and not asking.source.has_system:
+            raise RelevanceError(
+                f"Dataset {self.dataset} names no system to take these settings. Name its "
+                "function, as in --system rag:ask."
+            )
+        return asking
 
 
 def targets(project: Project, file: Path | None, name: str | None) -> list[Target]:

@@ -19,7 +19,8 @@ from relevance_assets.text.plain import listed
 from relevance_assets.warehouse import evaluations
 
 # A dataset's keys that change no case.
-_NOT_ABOUT_CONTENT = {"path", "schedule", "timezone", "command_timeout", "gate", "rubrics"}
+_NOT_ABOUT_CONTENT = {"path", "schedule", "timezone", "gate", "rubrics"}
+_NOT_ABOUT_CONTENT |= {"command_timeout", "function_timeout", "function_concurrency"}
 
 
 class Seen(BaseModel):

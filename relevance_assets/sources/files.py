@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,11 @@ def newest(root: Path, path: Path, count: int) -> list[Path]:
             return [whole]
         if whole.exists():
             raise RelevanceError(f"{whole} is a pipe or a device. Save the cases to a file.")
+        if re.fullmatch(r"[\w.]+:[\w.]+", path.name):
+            raise RelevanceError(
+                f"{whole} does not exist. If it is your function, give a file of questions, and "
+                f"name the function with --system {path.name}"
+            )
         if not any(mark in str(path) for mark in "*?["):
             raise RelevanceError(f"{whole} does not exist. Check the path.")
         # Unlike Path.glob, this takes an absolute pattern and passes over hidden files.

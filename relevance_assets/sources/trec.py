@@ -129,7 +129,8 @@ def _check_parts(
     if form == "beir" and len(files) < 3:
         raise log.error(
             "this is a folder, and not BEIR's, with queries.jsonl, corpus.jsonl and "
-            "qrels/test.tsv. Name a file, or a pattern such as FOLDER/*.jsonl."
+            "qrels/test.tsv. Name a file, or a pattern such as FOLDER/*.jsonl. If it holds "
+            "documents, first have questions written from them: relevance generate FOLDER"
         )
     if "corpus" not in files or (needs_queries and "queries" not in files):
         how = _HOW.format(run=path.name, qrels="qrels.txt")

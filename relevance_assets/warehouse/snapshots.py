@@ -132,6 +132,13 @@ def entries(db: Database, snapshot_id: str | None, column: str) -> pd.DataFrame:
     )
 
 
+def knows_evidence_by_text(db: Database, snapshot_id: str | None) -> bool:
+    """Whether it has evidence, none of which rests on ids that a new chunking would change."""
+    sql = """SELECT bool_and(evidence_held NOT NULL) FROM internal.cases WHERE snapshot_id = $id
+        AND passage_count NOT NULL AND (evidence_held NOT NULL OR len(evidence_ids) > 0)"""
+    return bool(db.value(sql, id=snapshot_id))
+
+
 def known_recall(db: Database, snapshot_id: str | None) -> pd.DataFrame:
     """For each case with known evidence and a retrieval, the share that it retrieved."""
     return db.frame(

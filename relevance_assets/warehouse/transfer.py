@@ -22,6 +22,7 @@ _SHARED = {
     "labels": ("label_id", None),
     "promotions": ("promotion_id", None),
     "planted_faults": ("dataset, rubric, version_id, epoch", None),
+    "sweep_trials": ("sweep_id", None),
     "judgments": ("judgment_id", "SELECT judgment_id FROM internal.scores"),
     "cases": ("snapshot_id", _SNAPSHOTS),
     "passages": ("snapshot_id", _SNAPSHOTS),

@@ -7,6 +7,8 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
+from relevance_assets.project import watching
+from relevance_assets.project.folder import Project
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.project import Workspace, case, without_suites
 from tests.support.reports import without_reports
@@ -209,6 +211,31 @@ def test_init_overwrites_nothing(workspace):
     assert found["kept"] == ["relevance.toml"]
     assert {"prompts/answer.md", "data/golden.jsonl", "data/worse.jsonl"} <= set(found["written"])
     assert (workspace.root / "relevance.toml").read_text() == config
+
+
+@pytest.mark.parametrize("own", [".git", "rag.py"])
+def test_init_leaves_no_sample_in_a_users_own_folder(workspace, own):
+    (folder := workspace.root / "app").mkdir()
+    (folder / own).touch()
+    workspace.cli("init", folder)
+    assert Project.load(folder).config.datasets == {}
+    assert not (folder / "data").exists()
+    workspace.cli("init", folder / "new")
+    assert list(Project.load(folder / "new").config.datasets) == ["sample"]
+
+
+@without_reports()
+def test_a_function_on_the_command_line_leaves_the_sensor_at_rest(workspace):
+    workspace.write([case("a", 5)])
+    (workspace.root / "rag.py").write_text("def ask(query, grade): return f'[[answer {grade}]]'")
+    found = workspace.cli("run", "--system", "rag:ask", "--set", "grade=3", "--json")
+    assert (found["metrics"]["answer_score"]["mean"], found["meta"]) == (3, {"grade": "3"})
+    cursor = watching.Cursor()
+    for _ in range(3):
+        tick = watching.tick(workspace.project, "support", cursor)
+        assert tick.run_key is None
+        cursor = tick.cursor
+    workspace.cli("run", "--set", "grade=3", status=2)
 
 
 @without_reports()

@@ -1,13 +1,9 @@
 """A command as the system: queries go to its standard input, and outputs come from its output."""
 
-import contextlib
 import json
 import os
-import re
 import selectors
-import signal
 import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,12 +13,12 @@ from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.sources import outputs
 from relevance_assets.sources.reading import MAX_ROW, Log, brief, some
+from relevance_assets.sources.systems import processes
 from relevance_assets.sources.systems.received import Received, matched
 
 MAX_OUTPUT = 1_000_000_000  # bytes in all, and no more than MAX_ROW for each query
 _LINES_A_QUERY = 100  # with room for one line a passage, and for chatter
 _CHUNK = 65_536
-_GRACE = 2  # seconds between asking a process to end and ending it
 
 
 def ask(
@@ -76,6 +72,8 @@ def line(case: Case, config: DatasetConfig) -> str:
         sent["history"] = [turn._asdict() for turn in case.history]
     if config.command_tags:
         sent["tags"] = {name: case.tags[name] for name in config.command_tags if name in case.tags}
+    if config.settings:
+        sent["settings"] = config.settings
     return json.dumps(sent) + "\n"
 
 
@@ -83,21 +81,8 @@ def _run(
     command: list[str], lines: Sequence[str], timeout: float, root: Path, received: Received
 ) -> tuple[str | None, str]:
     """How the command failed, if it did, and the end of its standard error."""
-    environment = {"PYTHONUNBUFFERED": "1", **os.environ}  # or a time-out loses what it printed
-    # Last on the path, so that `python` is found where only `python3` is installed.
-    environment["PATH"] = os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])
-    pipe = subprocess.PIPE
     try:
-        process = subprocess.Popen(
-            command,
-            cwd=root,
-            env=environment,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            bufsize=0,
-            start_new_session=True,
-        )
+        process = processes.start(command, root)
     except (OSError, ValueError) as error:
         raise RelevanceError(
             f"The command {brief(command[0].partition(' ')[0])} can't start in {root}: "
@@ -109,10 +94,8 @@ def _run(
         try:
             failure = _exchange(process, lines, timeout, received, stderr)
         finally:
-            _end_group(process)
-    if failure is None and (status := process.returncode):
-        failure = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
-    return failure, _tail(stderr)
+            processes.end_group(process)
+    return failure or processes.ending(process.returncode), processes.tail(stderr)
 
 
 def _exchange(
@@ -136,7 +119,7 @@ def _exchange(
         while time.monotonic() < deadline:
             if not ended and process.poll() is not None:
                 ended = True
-                _end_group(process)  # a child that it left would hold the pipes open
+                processes.end_group(process)  # a child that it left would hold the pipes open
             ready = selector.select(0 if ended else 0.02)
             if ended and not ready:
                 return None
@@ -160,19 +143,3 @@ def _exchange(
                     if min(bytes_left, lines_left) < 0:
                         return "was stopped for writing more than the limit"
     return f"timed out after {timeout:g} s (command_timeout)"
-
-
-def _end_group(process: "subprocess.Popen[bytes]") -> None:
-    try:
-        with contextlib.suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
-            os.killpg(process.pid, signal.SIGTERM)
-            process.wait(_GRACE)
-    finally:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-
-
-def _tail(stderr: bytearray) -> str:
-    text = stderr.decode(errors="replace")
-    lines = re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", text[-2000:]).strip().splitlines()[-10:]
-    return "\n".join("  " + "".join(filter(str.isprintable, line)) for line in lines)

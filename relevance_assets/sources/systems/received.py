@@ -7,13 +7,14 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Any, Self
 
 from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.files import replacing
 from relevance_assets.domain.keys import digest
+from relevance_assets.domain.metrics import LATENCY, SIGNAL
 from relevance_assets.domain.spool import Spool
 from relevance_assets.sources import cases, json_files, outputs, records
 from relevance_assets.sources.reading import MAX_ROW, BadValue, Log, RawTable
@@ -72,6 +73,12 @@ class Received:
         self.file.write(data)
         self.file.flush()
 
+    def take(self, case: Case, output: Mapping[str, Any], seconds: float) -> Case:
+        """Reads one case's output and writes it down, with its latency. Raises BadValue."""
+        found = read_output(case, output, seconds)
+        self.write(json.dumps(records.to_record(found)).encode() + b"\n")
+        return found
+
     def new_lines(self, log: Log) -> RawTable:
         self.file.seek(self._start)
         return _table(self.file, log)
@@ -91,6 +98,26 @@ class Received:
             )
             self.earlier = {id_: found[id_] for id_ in found if id_ not in again}
             self.since = since if self.earlier else self.since
+
+
+def read_output(case: Case, output: Mapping[str, Any], seconds: float) -> Case:
+    """Raises BadValue, whose message may quote the output."""
+    log = Log("the output", unit="line")
+    try:
+        found = matched([case], RawTable(Spool([(1, {**output, "id": case.id})]), log), log)
+    except RelevanceError as error:
+        raise BadValue(str(error)) from None
+    if log.problems:
+        _, field, message = log.problems[0]
+        raise BadValue(f"{field}: {message}" if field else message)
+    read = found.get(case.id, Case(case.id, case.query))
+    # In a file, a column of nothing but blanks means no answers. Here it is an answer.
+    if read.answer is None and isinstance(output.get("answer"), str):
+        read = replace(read, answer="")
+    if read.answer is None and read.passages is None:
+        raise BadValue("it is empty.")
+    latency = {LATENCY.removeprefix(SIGNAL): round(seconds, 3)}
+    return replace(read, id=case.id, signals=latency | dict(read.signals))
 
 
 def matched(golden: Sequence[Case], table: RawTable, log: Log) -> dict[str, Case]:

@@ -1,7 +1,7 @@
 """The pages of results. They read the published copy, so they wait for no run and judge nothing."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
+from relevance_assets.domain.sweeps import Sweep
 from relevance_assets.drift.settings import Settings
 from relevance_assets.present import boards, leaderboard
 from relevance_assets.present.alerts import standing_at
@@ -21,7 +22,7 @@ from relevance_assets.present.report import cases, compared, gather, history
 from relevance_assets.present.timeline import timeline
 from relevance_assets.project.folder import Project
 from relevance_assets.project.reports import report_path
-from relevance_assets.warehouse import alerts, evaluations, report_queries
+from relevance_assets.warehouse import alerts, evaluations, report_queries, sweeps
 from relevance_assets.warehouse.case_list import Selection
 from relevance_assets.warehouse.database import Database
 from relevance_assets.web.app.access import CurrentProject
@@ -33,6 +34,7 @@ from relevance_assets.web.report.overviews import Overview
 PATIENCE = 1.0  # seconds, after which a page says that it is being worked out
 CASES_PATIENCE = 3.0  # longer, since these are nearly always ready by then
 EVALUATIONS_A_PAGE, CASES_A_PAGE = 50, 20
+SWEEPS_LISTED = 10
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 router = APIRouter()
@@ -47,6 +49,7 @@ class State:
     history: History | None
     alerts: list[alerts.Alert]
     candidate: Evaluation | None = None  # the last that a gate has tested since
+    sweeps: Sequence[Sweep] = ()  # the last one
     overview: Overview | None = None  # None while it is being worked out
 
 
@@ -78,6 +81,7 @@ def dataset_page(project: CurrentProject, name: str, page: PageNumber = 1) -> Re
             listing=listing(db, name, EVALUATIONS_A_PAGE, (page - 1) * EVALUATIONS_A_PAGE),
             every=report_queries.of_dataset(db, name),
             baseline=evaluations.baseline(db, name),
+            sweeps=sweeps.recent(db, name, SWEEPS_LISTED),
             page=page,
             size=EVALUATIONS_A_PAGE,
         )
@@ -282,7 +286,8 @@ def _state(db: Database, name: str) -> State:
     # With their latest figures; but a run may also have failed since that evaluation.
     figures = {alert.key: alert for alert in standing_at(db, latest)}
     standing = [figures.get(alert.key, alert) for alert in alerts.raised(db, name)]
-    return State(name, latest, history.history(db, latest, fewest=1), standing, candidate)
+    past = history.history(db, latest, fewest=1)
+    return State(name, latest, past, standing, candidate, sweeps.recent(db, name, 1))
 
 
 def _evaluation(db: Database, evaluation_id: str) -> Evaluation:

@@ -9,6 +9,7 @@ import jinja2
 from fastapi.responses import HTMLResponse
 
 from relevance_assets.present import wording
+from relevance_assets.present.sweep import headline
 from relevance_assets.web import report
 
 _FOLDER = Path(__file__).parent / "templates"
@@ -24,7 +25,7 @@ _WITHOUT_CASES = report.Assets(_ASSETS.style, (_FOLDER / "pages.js").read_text("
 def respond(template: str, status: int = 200, refresh: bool = False, **shown: Any) -> HTMLResponse:
     assets = _ASSETS if "case_data" in shown else _WITHOUT_CASES
     html = _TEMPLATES.get_template(template).render(
-        assets=assets, query=_query, scale=wording.scale, **shown
+        assets=assets, query=_query, scale=wording.scale, sweep_headline=headline, **shown
     )
     headers = {"Content-Security-Policy": f"{assets.policy}; frame-ancestors 'none'"}
     return HTMLResponse(html, status, headers | ({"Refresh": "1"} if refresh else {}))

@@ -14,7 +14,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.trust import invitations
 from relevance_assets.web import review
-from relevance_assets.web.app import pages
+from relevance_assets.web.app import pages, sweep_page
 from relevance_assets.web.app.access import (
     REVIEW,
     CurrentProject,
@@ -47,6 +47,7 @@ def application(site: Site) -> FastAPI:
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.include_router(review.router)
     app.include_router(pages.router)
+    app.include_router(sweep_page.router)
     app.include_router(router)
     return app
 

@@ -1,7 +1,7 @@
 """Charts: Vega-Lite, drawn here as SVG, so that the page needs no plotting library of its own.
 
 Colours are the page's CSS variables, and follow its theme. A user's only texts in a chart are the
-names of evaluations and levels, which Vega escapes.
+names of evaluations, settings and levels, which Vega escapes.
 """
 
 import json
@@ -10,6 +10,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from relevance_assets.domain.sweeps import Trial
 from relevance_assets.present.page import GradeCounts, History, Split, Trend, Tuning
 from relevance_assets.text.plain import one_line
 
@@ -17,6 +18,7 @@ Spec = dict[str, Any]
 INK, SOFT, LINE, CARD = "var(--ink)", "var(--soft)", "var(--line)", "var(--card)"
 ACCENT, WARM, FAINT = "var(--accent)", "var(--warm)", "var(--faint)"
 _WIDTH = 400  # legible both on a phone and in half of a desktop's page
+_WIDE = 520  # for a chart that has a row to itself
 _CONFIG = {
     "font": "sans-serif",
     "view": {"stroke": None},
@@ -187,6 +189,40 @@ def tuning(found: Tuning) -> Markup:
     )
 
 
+def trials(found: Sequence[Trial]) -> Markup:
+    """Quality against context size. A name is left out where it would cover another."""
+    sizes, qualities = [t.context_size or 0 for t in found], [t.quality or 0 for t in found]
+    right, margin = max(sizes) * 1.15 or 1, max((max(qualities) - min(qualities)) / 6, 0.03)
+    low, high = max(min(qualities) - margin, 0), max(qualities) + margin
+    x = _number("x", [0, right], {"title": "Context, in characters a case", "tickCount": 5})
+    y = _number("y", [low, high], {"title": "Quality", "tickCount": 5})
+    y["axis"]["labelExpr"] = "datum.value > 1 ? '' : datum.label"
+    rows: list[Spec] = [
+        {
+            "x": one.context_size,
+            "y": one.quality,
+            "text": one_line(one.name)[:30],
+            "fill": ACCENT if one.outcome == "pass" else CARD,
+            "recommended": one.recommended,
+        }
+        for one in sorted(found, key=lambda one: (not one.recommended, not one.best))
+    ]
+    named: list[Spec] = []
+    for row in rows:
+        across, up = right * len(row["text"]) * 7 / _WIDE, (high - low) / 16
+        if all(abs(row["x"] - o["x"]) > across or abs(row["y"] - o["y"]) > up for o in named):
+            named.append(row)
+    at, fill = {"x": x, "y": y}, {"fill": {"field": "fill", "scale": None}}
+    chosen = [row for row in rows if row["recommended"]]
+    return _draw(
+        300,
+        _layer(chosen, "point", at, stroke=INK, opacity=1, size=330),
+        _layer(rows[::-1], "point", at | fill, stroke=ACCENT, opacity=1, size=90),
+        _layer(named, "text", at | {"text": {"field": "text"}}, dy=-17),
+        width=_WIDE,
+    )
+
+
 def _number(field: str, domain: list[float], axis: Spec | None) -> Spec:
     scale = {"domain": domain, "nice": False, "zero": False}
     axis = axis and {"title": None} | axis
@@ -198,11 +234,11 @@ def _layer(rows: Sequence[Any], mark: str, encoding: Spec, **style: Any) -> Spec
     return {"data": {"values": list(rows)}, "mark": drawn, "encoding": encoding}
 
 
-def _draw(height: int, *layers: Spec) -> Markup:
+def _draw(height: int, *layers: Spec, width: int = _WIDTH) -> Markup:
     import vl_convert
 
     spec = {
-        "width": _WIDTH,
+        "width": width,
         "height": height,
         "autosize": {"type": "fit", "contains": "padding"},
         "background": None,

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from types import NoneType
 from typing import Any, NamedTuple
 
-from relevance_assets.sources.systems.failure import Failure
+from relevance_assets.sources.systems.http.failure import Failure
 
 DONE = re.compile(rb"(?<![^\r\n])(?:data: ?)?\[DONE\] *[\r\n]")
 _STREAM_TYPE = re.compile("event-stream|ndjson|jsonl|json-?(lines|seq|stream)|stream\\+json")

@@ -17,21 +17,19 @@ from pydantic import JsonValue
 from relevance_assets.config.systems import HttpConfig
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.domain.metrics import LATENCY, SIGNAL
-from relevance_assets.domain.spool import Spool
-from relevance_assets.sources.reading import Log, RawTable, brief, some
-from relevance_assets.sources.systems import streams
-from relevance_assets.sources.systems.bodies import NO_SETTINGS, body
-from relevance_assets.sources.systems.failure import Failure, TurnedAway, check
-from relevance_assets.sources.systems.joining import Answer, Manner, settled
-from relevance_assets.sources.systems.picking import picked
-from relevance_assets.sources.systems.received import Received, matched
-from relevance_assets.sources.systems.sessions import (
+from relevance_assets.sources.reading import BadValue, Log, brief, some
+from relevance_assets.sources.systems.http import streams
+from relevance_assets.sources.systems.http.bodies import NO_SETTINGS, body
+from relevance_assets.sources.systems.http.failure import Failure, TurnedAway, check
+from relevance_assets.sources.systems.http.joining import Answer, Manner, settled
+from relevance_assets.sources.systems.http.picking import picked
+from relevance_assets.sources.systems.http.sessions import (
     Conversation,
     Session,
     conversations,
     resumable,
 )
+from relevance_assets.sources.systems.received import Received, read_output
 
 if TYPE_CHECKING:
     import httpx2
@@ -262,20 +260,13 @@ class _Asking:
         record = {k: json.loads(self._hidden(v)) for k, v in parts.items() if v is not None}
         if lacking and not record:
             raise lacking
-        record |= {"id": case.id, "signals": {LATENCY.removeprefix(SIGNAL): round(seconds, 3)}}
-        line = json.dumps(record) + "\n"
-        log = Log("the reply", unit="line")
-        found = matched([case], RawTable(Spool([(1, record)]), log), log)
-        if not found:
-            fault = "it is empty."
-            if log.problems:
-                _, field, message = log.problems[0]
-                fault = f"{field}: {message}" if field else message
-            self.quotes[case.id] = fault
-            raise Failure("the reply can't be used")
-        if lacking:  # the half that came is judged
-            self.found[case.id] = replace(found[case.id], missing=lacking.reason)
-            raise lacking
-        self.received.write(line.encode())
-        self.found |= found
+        try:
+            if lacking:  # the half that came is judged
+                half = read_output(case, record, seconds)
+                self.found[case.id] = replace(half, missing=lacking.reason)
+                raise lacking
+            self.found[case.id] = self.received.take(case, record, seconds)
+        except BadValue as fault:
+            self.quotes[case.id] = str(fault)
+            raise Failure("the reply can't be used") from None
         self.has_answered = True

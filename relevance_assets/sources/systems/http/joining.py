@@ -7,8 +7,8 @@ from enum import Enum, auto
 from itertools import pairwise
 from typing import NamedTuple
 
-from relevance_assets.sources.systems.failure import Failure
-from relevance_assets.sources.systems.streams import Event
+from relevance_assets.sources.systems.http.failure import Failure
+from relevance_assets.sources.systems.http.streams import Event
 
 LONG = 12  # characters. A shorter text may repeat by chance
 _COMPARED = 2_000  # characters at the start of a text

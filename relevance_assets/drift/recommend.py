@@ -1,0 +1,75 @@
+"""Which of a sweep's trials is the best, and which is the least that the gate would pass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from relevance_assets.domain.findings import Finding, Outcome, worst
+from relevance_assets.drift.decide import decide
+from relevance_assets.drift.facts import Facts
+from relevance_assets.drift.quality import RANKING, Measured
+from relevance_assets.drift.settings import Settings
+from relevance_assets.stats.paired import Effect, conversations, paired_effect
+from relevance_assets.warehouse import findings, snapshots
+from relevance_assets.warehouse.database import Database
+
+SAME_SIZE = 1.05  # contexts that differ by less are no reason to give up any quality
+# These are about the project's set-up, and alike for every trial.
+_NOT_ABOUT_A_TRIAL = ("baseline", "calibration", "nothing_to_test")
+
+
+@dataclass(frozen=True)
+class Standing:
+    measured: Measured
+    findings: Sequence[Finding]  # the gate's, against the best
+    gap: Effect | None = None  # its quality less the best's
+    best: bool = False
+    recommended: bool = False
+
+    @property
+    def outcome(self) -> Outcome:
+        return worst(one.outcome for one in self.findings)
+
+
+def recommend(db: Database, settings: Settings, trials: Sequence[Measured]) -> list[Standing]:
+    """In the same order. The trials were compared with no baseline."""
+    alone = [
+        Standing(one, _gating(findings.load(db, one.evaluation.evaluation_id))) for one in trials
+    ]
+    sound = [one.measured for one in alone if not any(map(_rules_out, one.findings))]
+    if not sound:
+        return alone
+    highest = max(one.quality for one in sound)
+    best = _least_context([one for one in sound if one.quality == highest])
+    standings = [_against(db, settings, one, best) for one in trials]
+    passing = [one.measured for one in standings if one.outcome == "pass"]
+    chosen = _least_context(passing) if passing else None
+    return [replace(one, recommended=one.measured is chosen) for one in standings]
+
+
+def _gating(found: Sequence[Finding]) -> list[Finding]:
+    return [one for one in found if one.gates and one.kind not in _NOT_ABOUT_A_TRIAL]
+
+
+def _rules_out(found: Finding) -> bool:
+    """A threshold that it breaks, or too few grades to go by."""
+    return found.outcome == "fail" or (found.kind == "coverage" and found.outcome != "pass")
+
+
+def _least_context(trials: Sequence[Measured]) -> Measured:
+    least = min(one.context_size or 0 for one in trials)
+    return max(
+        (one for one in trials if (one.context_size or 0) <= least * SAME_SIZE),
+        key=lambda one: (one.quality, one.means.get(RANKING) or 0, -(one.context_size or 0)),
+    )
+
+
+def _against(db: Database, settings: Settings, trial: Measured, best: Measured) -> Standing:
+    as_a_release = replace(trial.evaluation, baseline_id=best.evaluation.evaluation_id)
+    found = _gating(decide(Facts.load(db, settings, as_a_release)))
+    if trial is best:
+        return Standing(trial, found, best=True)
+    cases = snapshots.cases(db, best.evaluation.snapshot_id)
+    before, after = (one.by_case[cases["case_key"]].to_numpy() for one in (best, trial))
+    return Standing(
+        trial, found, paired_effect(before, after, conversations(cases["conversation_id"]))
+    )
