@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from relevance_assets.config.datasets import DatasetConfig
+from relevance_assets.config.datasets import ColumnsConfig, DatasetConfig
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.generation.formats import FORMATS, text_of
 from relevance_assets.sources import files, passages, values
@@ -20,6 +20,8 @@ CHUNK_FILES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".parquet"
 MAX_JSON_BYTES = 200_000_000  # of a .json file, which is read whole
 LONGEST_TITLE = 100  # characters
 _SOURCE_FIELDS = "source file_path file_name path url doc_id document_id title id chunk_id _id"
+# The readers find a table's header and delimiter by the columns that have a role, whichever it is.
+_HEADER = ColumnsConfig(query="text", answer="page_content", gold_answer="content")
 _FRONT_MATTER = re.compile(r"\A---\n(?=[\w-]+:)(.{0,5000}?)\n---\n", re.DOTALL)
 
 Progress = Callable[[int, int], None]
@@ -95,7 +97,7 @@ def _chunks(path: Path, progress: Progress) -> Iterator[Document]:
         raise RelevanceError(
             f"{path} is past the limit of {MAX_JSON_BYTES // 10**6} MB. Save it as JSON Lines."
         )
-    table = files.table(path, DatasetConfig(path=path))
+    table = files.table(path, DatasetConfig(path=path, columns=_HEADER))
     table.log.check()
     for done, (number, row) in enumerate(table.rows, 1):
         try:

@@ -80,11 +80,8 @@ def case_from(assignment: Assignment, reply: Json, model: str) -> Case | Drop:
 
 def _fault_of_question(assignment: Assignment, question: str) -> Drop | None:
     text = "\n".join(f"{one.title}\n{one.text}" for one in assignment.passages)
-    if assignment.kind == Kind.HURRIED:
-        is_question = len(question) <= LONGEST_HURRIED
-    else:
-        is_question = len(question) <= LONGEST_QUESTION
-    if not is_question or len(terms(question)) < 2:
+    longest = LONGEST_HURRIED if assignment.kind == Kind.HURRIED else LONGEST_QUESTION
+    if len(question) > longest or len(terms(question)) < 2:
         return Drop.NO_QUESTION
     if in_another_language(question, text):
         return Drop.OTHER_LANGUAGE

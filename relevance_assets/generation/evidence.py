@@ -19,12 +19,18 @@ _MARKUP = re.compile(
     | \[\^[^\]\n]*\] | </?[A-Za-z!][^<>\n]*> | &\#?\w+; | ^[ \t>]*\d{1,3}[.)][ ] | ^[ \t]*```.*""",
     re.VERBOSE | re.MULTILINE,
 )
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)*|[〇零一二两三四五六七八九十百千万亿]{2,}")
+# Without "one" and its like, which are articles and pronouns too.
+_NUMBER = re.compile(
+    r"""\d+(?:[.,]\d+)* | (?!一(?![十百千万亿]))[〇零一二两三四五六七八九十百千万亿]+
+    | \b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand|[mb]illion
+        |(?:twen|thir|four|for|fif|six|seven|eigh|nine)(?:ty|teen))\b""",
+    re.VERBOSE,
+)
 
 
 def evidence_for(quote: str, passage: str) -> list[str]:
-    """The quoted sentences as the passage has them, cut at markup. None if it lacks them."""
-    if (found := find_quote(quote, passage)) is None:
+    """The quoted sentences as the passage has them, cut at markup. Empty if it lacks them."""
+    if (found := find_quote(quote, passage) or find_quote(quote, _as_read(passage))) is None:
         return []
     start, end = found
     for one in sentences(passage):
@@ -43,6 +49,12 @@ def evidence_for(quote: str, passage: str) -> list[str]:
         if len("".join(filter(str.isalnum, piece)).encode()) >= _LEAST
         and share_held(piece, [passage]) == 1
     ]
+
+
+def _as_read(passage: str) -> str:
+    """Without markup, and with hyphenated words made whole. All else keeps its place."""
+    blanked = _MARKUP.sub(lambda mark: " " * len(mark[0]), passage)
+    return re.sub(r"(?<=[^\W\d])-\n(\w+)", r"\1  ", blanked)
 
 
 def bears_out(evidence: Sequence[str], question: str, answer: str, title: str) -> bool:
@@ -64,6 +76,6 @@ def added_terms(answer: str, question: str) -> set[str]:
 
 def _numbers(text: str) -> set[str]:
     """In one script, without the commas that group thousands or the zeros that end a price."""
-    found = _NUMBER.findall(text)
+    found = _NUMBER.findall(text.lower())
     plain = ("".join(str(unicodedata.decimal(digit, digit)) for digit in one) for one in found)
     return {re.sub(r",(?=\d{3}\b)|[.,]00$", "", one).replace(",", ".") for one in plain}

@@ -4,6 +4,7 @@ import re
 from difflib import SequenceMatcher
 
 from relevance_assets.domain.cases import Case
+from relevance_assets.generation.evidence import added_terms
 from relevance_assets.generation.terms import content_terms, terms
 from relevance_assets.text.languages import is_english
 from relevance_assets.text.overlap import words
@@ -35,7 +36,7 @@ _PRONOUN = r"""he|she|him|his|her|they|them|their|its
 _ASKING = r"""wh\w+|how|many|much|long|often|old|year|is|are|was|were|do|does|did|has|have|had|can
     |will|would|should|in|on|at|to|for|of|the|an?|name|kind|type"""
 _DANGLES = re.compile(
-    rf"\b(?:this|these)\b | ^(?:(?:{_ASKING})\W+)*(?:\w+\ )?(?-i:{_PRONOUN})\b",
+    rf"\b(?:this|these)\b | ^(?:(?:{_ASKING})\W+)*(?:\w+\ )?(?!(?-i:IT))(?:{_PRONOUN})\b",
     re.IGNORECASE | re.VERBOSE,
 )
 _DANGLES_ELSEWHERE = re.compile(
@@ -68,16 +69,23 @@ class Asked:
     """The questions so far."""
 
     def __init__(self) -> None:
-        self._earlier: list[tuple[set[str], set[str]]] = []
+        self._wordings: set[frozenset[str]] = set()
+        self._meanings: list[tuple[set[str], set[str]]] = []  # what each names, and its answer
 
     def add(self, case: Case) -> bool:
-        """False for a repeat: it has another's words, or most of them and of its answer's."""
-        question, answer = set(terms(case.query)), set(terms(case.gold_answer or ""))
-        answer -= question
-        for other, its_answer in self._earlier:
-            if question == other or (_alike(question, other) and _alike(answer, its_answer)):
-                return False
-        self._earlier.append((question, answer))
+        """False for a repeat: it has another's words, or about its subject and its answer.
+
+        Where each names something that the other doesn't, they are two questions of one pattern.
+        """
+        wording, named = frozenset(terms(case.query)), content_terms(case.query)
+        answer = added_terms(case.gold_answer or "", case.query)
+        if wording in self._wordings or any(
+            (named <= other or other <= named) and _alike(named, other) and _alike(answer, its)
+            for other, its in self._meanings
+        ):
+            return False
+        self._wordings.add(wording)
+        self._meanings.append((named, answer))
         return True
 
 

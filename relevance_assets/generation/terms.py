@@ -8,7 +8,7 @@ from relevance_assets.text.plain import IDEOGRAPHS
 STEM = 5  # letters: what follows is mostly inflection
 _STEM_OF_HANGUL = 2  # syllables
 _HANGUL = re.compile("[\uac00-\ud7af]")
-_IDEOGRAPH = re.compile(f"[{IDEOGRAPHS}]")
+_TELLING = re.compile(rf"[\d{IDEOGRAPHS}]")
 
 
 def terms(text: str) -> list[str]:
@@ -17,11 +17,13 @@ def terms(text: str) -> list[str]:
 
 def content_terms(text: str) -> set[str]:
     """Without the short words, most of which only join the others."""
-    return {t for t in terms(text) if len(t.encode()) > 3 or t.isdigit() or _IDEOGRAPH.match(t)}
+    return {term for term in terms(text) if len(term.encode()) > 3 or _TELLING.search(term)}
 
 
 def _stem(word: str) -> str:
-    if word[0].isdigit():
+    if number := re.match(r"\d+", word):
+        return number[0]
+    if any(map(str.isdigit, word)):  # a code, such as that of a product or an error
         return word
     if _HANGUL.match(word):
         return word[:_STEM_OF_HANGUL]
