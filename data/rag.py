@@ -1,4 +1,4 @@
-"""A toy RAG system over the files in docs/, with two settings to try."""
+"""A toy retriever over the files in docs/, with two settings to try."""
 
 import math
 import re
@@ -9,10 +9,9 @@ DOCUMENTS = [path.read_text("utf-8") for path in sorted(Path(__file__).parent.gl
 
 
 def ask(question: str, k: int = 3, chunk: int = 1) -> dict[str, object]:
-    """Retrieves `k` passages of `chunk` sentences each, and answers with their best sentence."""
+    """Retrieves `k` passages of `chunk` sentences each. A whole system adds its "answer" too."""
     passages = [passage for document in DOCUMENTS for passage in split(document, chunk)]
-    found = ranked(question, passages)[:k]
-    return {"answer": ranked(question, split(" ".join(found), 1))[0], "passages": found}
+    return {"passages": ranked(question, passages)[:k]}
 
 
 def split(text: str, size: int) -> list[str]:

@@ -1,11 +1,12 @@
 """What a function returned, as an output: a text, a mapping, or a framework's own objects."""
 
+import contextlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 # Ours first, then those of LangChain's chains and LlamaIndex's responses.
-_ANSWER = ("answer", "result", "response_gen", "response")
+_ANSWER = ("answer", "result", "response", "output")
 _PASSAGES = ("passages", "contexts", "source_documents", "source_nodes", "documents", "context")
 _EXPECTED = "Return a text, or a dict with answer, passages or both"
 
@@ -17,6 +18,9 @@ class UnusableError(Exception):
 def output_of(value: Any) -> dict[str, Any]:
     """Plain JSON values under `answer`, `passages` and `signals`."""
     answer, passages = _first(value, _ANSWER), _first(value, _PASSAGES)
+    if hasattr(value, "source_nodes") and not answer:  # LlamaIndex's may be yet to stream
+        with contextlib.suppress(AttributeError, ValueError):
+            answer = value.response_gen
     if answer is None and passages is None:
         match value:
             case tuple([str() as answer, list() as passages]):

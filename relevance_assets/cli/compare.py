@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 @click.option(
     "--metric",
     metavar="NAME",
-    help="Rank on this. By default ndcg_at_10, or answer_score if only the answers differ.",
+    help="Rank on this. By default ndcg_at_10; known_recall if the contexts differ in size and "
+    "the cases have evidence_texts; or answer_score if only the answers differ.",
 )
 @dataset_option
 @shell_command

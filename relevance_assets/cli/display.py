@@ -43,6 +43,21 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]], *, cut: int | N
     console.print(Padding.indent(shown, 2))
 
 
+def wide_table(head: Sequence[str], rows: Sequence[Sequence[str]], *, repeated: int) -> None:
+    """In parts, each with the first `repeated` columns, if the terminal is too narrow for it."""
+    console = Console()
+    widths = [max(map(len, column)) + 2 for column in zip(head, *rows, strict=True)]
+    room = console.width if console.is_terminal else sum(widths)
+    parts = [list(range(repeated + 1))]
+    for place in range(repeated + 1, len(head)):
+        if sum(widths[at] for at in (*parts[-1], place)) > room:
+            parts.append(list(range(repeated)))
+        parts[-1].append(place)
+    for part in parts:
+        table([head[at] for at in part], ([row[at] for at in part] for row in rows))
+        say()
+
+
 def estimate(
     rubrics: Mapping[str, Estimate],
     rests_on: Mapping[str, str],

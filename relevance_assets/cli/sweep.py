@@ -154,7 +154,7 @@ def _described(cost: "Cost") -> str:
 
 
 def _show(grid: "Grid", sweep: "Sweep", usage: Usage) -> None:
-    from relevance_assets.cli.display import heading, say, table
+    from relevance_assets.cli.display import heading, say, wide_table
     from relevance_assets.domain.sweeps import written
     from relevance_assets.present import sweep as words
     from relevance_assets.present import wording
@@ -165,8 +165,7 @@ def _show(grid: "Grid", sweep: "Sweep", usage: Usage) -> None:
     for line in words.how_sure(sweep):
         say(line)
     say()
-    table(shown.head, (cells for _, cells in shown.rows))
-    say()
+    wide_table(shown.head, [cells for _, cells in shown.rows], repeated=len(grid.values))
     say(shown.legend, "dim")
     if others := words.not_chosen(sweep):
         heading("Why not these")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
-from relevance_assets.domain.metrics import Metric
+from relevance_assets.domain.metrics import KNOWN_RECALL, Metric
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 from relevance_assets.drift.comparison import compared_snapshot
 from relevance_assets.present import wording
@@ -20,10 +20,11 @@ from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.stats.leaderboard import Leaderboard, leaderboard
 from relevance_assets.stats.paired import Effect, paired_effect
 from relevance_assets.stats.ranking import ndcg
-from relevance_assets.warehouse import report_queries, results
+from relevance_assets.warehouse import report_queries, results, snapshots, sweeps
 from relevance_assets.warehouse.database import Database
 
 NDCG, ANSWERS = "ndcg_at_10", "answer_score"
+_OTHER_SIZE = 1.5  # times as much context
 _COPIES = 0.2  # the share of duplicates that draws a note
 
 
@@ -90,6 +91,8 @@ def rank(project: Project, entrants: Sequence[Evaluation], metric: str | None = 
             one_retriever = len(twins) == 1 and len(twins[0]) == len(entrants)
             all_retrieve = all(own["retrieved"].any() for own in asked)
             metric = NDCG if all_retrieve and not (one_retriever and all_answer) else ANSWERS
+            if metric == NDCG and _differ_in_size_with_known_evidence(db, entrants):
+                metric = KNOWN_RECALL
         about, k = _described(project, entrants, metric)
         _check_judges(entrants, about, names)
         if k:
@@ -124,6 +127,14 @@ def rank(project: Project, entrants: Sequence[Evaluation], metric: str | None = 
         if one.scored < MIN_COVERAGE * most
     ]
     return Board(metric, about.title, names, replace(ranking, standings=standings), notes)
+
+
+def _differ_in_size_with_known_evidence(db: Database, entrants: Sequence[Evaluation]) -> bool:
+    """nDCG counts passages, so it marks down larger chunks that hold the same evidence."""
+    if not all(snapshots.knows_evidence_by_text(db, one.snapshot_id) for one in entrants):
+        return False
+    sizes = [sweeps.context_size(db, one.snapshot_id) or 0 for one in entrants]
+    return max(sizes) > _OTHER_SIZE * min(sizes)
 
 
 def _same_retrieval(

@@ -4,7 +4,9 @@ import contextlib
 import doctest
 import inspect
 import io
+import json
 import sys
+from pathlib import Path
 from types import ModuleType
 from unittest.mock import patch
 
@@ -17,17 +19,29 @@ from tests.docs.transcript import BLOCK, EVERY_PAGE, shortened
 ANSWERS = {
     "How long is a day pass?": "A day pass lasts 24 hours.",
     "Can I park outside a dock?": "You can park outside a dock for a fee.",
+    "When does the shop open?": "The shop opens at 9.",
+    "How long do refunds take?": "Refunds take 5 days.",
+    "Do you ship to Norway?": "Yes, we ship to Norway.",
+    "Do gift cards expire?": "Gift cards never expire.",
+    "What colour are the bikes?": "The bikes are green.",
+    "How much is a helmet?": "A helmet costs 20 euros.",
 }
 
 
 def run_python_examples(folder):
     with contextlib.chdir(folder), _readers_app(), shortened():
         CliRunner().invoke(main, ["init"], catch_exceptions=False)
+        _set_the_readers_baseline()
         for page in EVERY_PAGE:
             _run_page(page)
         for name in relevance_assets.__all__:
             if inspect.isfunction(function := getattr(relevance_assets, name)):
                 _run_docstring(function)
+
+
+def _set_the_readers_baseline():
+    Path("golden.jsonl").write_text("".join(json.dumps({"query": one}) + "\n" for one in ANSWERS))
+    relevance_assets.evaluate("golden.jsonl", dataset="support", system=sys.modules["my_app"].rag)
 
 
 @contextlib.contextmanager

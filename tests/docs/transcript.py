@@ -26,7 +26,10 @@ README = ROOT / "README.md"
 EVERY_PAGE = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ (.+)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
-EVALUATION_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{4}")
+# An evaluation's id, and a latency: in a row of its own, or at the end of a sweep's.
+VARYING = re.compile(
+    r"\d{8}-\d{6}-[0-9a-f]{4}|Latency in seconds +[\d.]+|  \d+\.\d\d$", re.MULTILINE
+)
 PROGRESS = re.compile(r"^Judged [\d,]+ of [\d,]+.*\n", re.MULTILINE)
 WIDTH = 96
 
@@ -98,11 +101,12 @@ def _as_shown(printed, shown):
     for line in printed.strip("\n").splitlines():
         indent = re.match(" *", line)[0]
         wrapped = textwrap.wrap(line, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
-        lines += wrapped or [""]
+        is_row = "  " in line.strip()
+        lines += [line.rstrip()] if is_row else wrapped or [""]
     if shown.endswith("...\n"):
         lines = [*lines[: shown.count("\n") - 1], "..."]
     now = "".join(f"{line}\n" for line in lines)
-    is_same = EVALUATION_ID.sub("", now) == EVALUATION_ID.sub("", shown)
+    is_same = VARYING.sub("", now) == VARYING.sub("", shown)
     return shown if is_same else now
 
 

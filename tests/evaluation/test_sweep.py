@@ -103,6 +103,9 @@ def test_known_evidence_decides_and_a_setting_that_changes_nothing_is_named(work
     assert found["trials"][0]["quality_metrics"] == ["known_recall"]
     assert found["trials"][0]["means"]["known_recall"] < 0.9
     assert "style" in found["notes"][0]
+    workspace.cli("run", "--set", "k=5", "--name", "deep")
+    board = workspace.cli("compare", "deep", "k=2 style=a", "k=3 style=a", "--json")
+    assert (board["metric"], board["standings"][-1]["name"]) == ("known_recall", "k=2 style=a")
 
 
 def test_failing_on_cases_never_wins_and_costs_one_trial_alone(workspace):

@@ -205,6 +205,14 @@ class Document:  # LangChain's
     id: str | None = None
 
 
+class ChatResponse:  # LlamaIndex's, when it does not stream
+    response, source_nodes = "Yes.", []
+
+    @property
+    def response_gen(self):
+        raise ValueError
+
+
 NODE = SimpleNamespace(
     node_id="n1", text="One.", score=np.float32(0.5), metadata={}
 )  # LlamaIndex's
@@ -234,6 +242,7 @@ NODE = SimpleNamespace(
             ["One.", "Two."],
         ),
         (("Yes.", [{"content": "One.", "made": object()}]), "Yes.", ["One."]),
+        (ChatResponse(), "Yes.", []),
         (SimpleNamespace(response="Yes.", source_nodes=[NODE]), "Yes.", ["One."]),
         (SimpleNamespace(response_gen=iter(["Y", "es."]), source_nodes=[NODE]), "Yes.", ["One."]),
     ],
