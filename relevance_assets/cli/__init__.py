@@ -62,7 +62,7 @@ class Commands(click.Group):
 def main(project: Path | None, as_json: bool) -> None:
     """Are your RAG system's answers good, can the judge be trusted, and what moved the scores?
 
-    To try it: relevance init, then relevance run
+    To try it, in an empty folder: relevance init, then relevance run
     """
     # We make many lasting objects and few cycles. Looking for cycles as often as Python does
     # would take a tenth of a run, in pauses that leave the endpoint idle, and a second at exit.

@@ -32,7 +32,7 @@ def serve(project: Project, port: int, ready: Callable[[str, str], None]) -> Non
     if not project.config.datasets:
         raise RelevanceError(
             f"There is no dataset to show in {project.root}. Name one under [datasets.NAME] in "
-            "relevance.toml, or start a project with a sample (relevance init)."
+            "relevance.toml, or start a project with a sample (relevance init DIR)."
         )
     if _listening(port):
         raise RelevanceError(f"Port {port} is in use. Choose another with --port.")

@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from relevance_assets.domain.cases import RELEVANT
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.metrics import KNOWN_RECALL, Metric
 from relevance_assets.drift.comparison import Comparison, decided
 from relevance_assets.drift.loading import load_comparison
 from relevance_assets.drift.settings import Settings
+from relevance_assets.rubrics.builtin.faults import GRADES_PASSAGES
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.warehouse import results, sweeps
 from relevance_assets.warehouse.database import Database
@@ -27,6 +29,7 @@ class Measured:
     means: Mapping[str, float | None]
     quality_metrics: Sequence[str]
     by_case: pd.Series  # by case key. Their mean is the quality
+    fullest: Evaluation  # the trial that its evidence was measured against
 
     @property
     def quality(self) -> float:
@@ -41,12 +44,15 @@ def measure(db: Database, settings: Settings, trials: Sequence[Evaluation]) -> l
         own and 2 * own.cases >= one.cases for own, one in zip(known, trials, strict=True)
     )
 
-    # Evidence is text, however it is cut, so each is set against the one that likely has the most.
-    def likely_evidence(at: int) -> tuple[float, float]:
-        own = known[at] if is_known else None
-        return (own.mean or 0) if own else 0, (sizes[at] or 0) * trials[at].coverage
+    # Evidence is text, however it is cut, so each is set against the one that shows the most of
+    # it. A large chunk is one relevant passage, and would hide how many of its pieces are missing.
+    def evidence_shown(at: int) -> float:
+        if is_known:
+            return (own.mean or 0) * own.cases if (own := known[at]) else 0
+        grades = results.spread(db, trials[at].evaluation_id).get(GRADES_PASSAGES, [])
+        return sum(grades[RELEVANT - 1 :])
 
-    fullest = trials[max(range(len(trials)), key=likely_evidence)]
+    fullest = trials[max(range(len(trials)), key=evidence_shown)]
     about = Metrics.of(fullest.version)
     graded = [name for name in about if about[name].mean_grade and not about[name].by_depth]
     names = [*graded, KNOWN_RECALL, FOUND, RANKING]
@@ -64,7 +70,7 @@ def measure(db: Database, settings: Settings, trials: Sequence[Evaluation]) -> l
         scaled = pd.DataFrame(
             {name: _scaled(table, name, about[name]) for name in parts}, table.index
         )
-        found.append(Measured(trial, size, means, parts, scaled.mean(axis=1).fillna(0)))
+        found.append(Measured(trial, size, means, parts, scaled.mean(axis=1).fillna(0), fullest))
     return found
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.findings import Finding, Outcome, worst
 from relevance_assets.drift.decide import decide
 from relevance_assets.drift.facts import Facts
-from relevance_assets.drift.quality import RANKING, Measured
+from relevance_assets.drift.quality import FOUND, RANKING, Measured
 from relevance_assets.drift.settings import Settings
+from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.stats.paired import Effect, conversations, paired_effect
 from relevance_assets.warehouse import findings, snapshots
 from relevance_assets.warehouse.database import Database
@@ -63,11 +65,21 @@ def _least_context(trials: Sequence[Measured]) -> Measured:
     )
 
 
+def _gate(db: Database, settings: Settings, trial: Measured, baseline: Evaluation) -> list[Finding]:
+    as_a_release = replace(trial.evaluation, baseline_id=baseline.evaluation_id)
+    return _gating(decide(Facts.load(db, settings, as_a_release)))
+
+
 def _against(db: Database, settings: Settings, trial: Measured, best: Measured) -> Standing:
-    as_a_release = replace(trial.evaluation, baseline_id=best.evaluation.evaluation_id)
-    found = _gating(decide(Facts.load(db, settings, as_a_release)))
+    found = _gate(db, settings, trial, best.evaluation)
     if trial is best:
         return Standing(trial, found, best=True)
+    # Beside the best's larger chunk, one piece of it looks like all. A finer cut shows the loss.
+    margin = settings.gate.margins.get(FOUND, Metrics()[FOUND].margin)
+    own, most = (one.means.get(FOUND) or 0 for one in (trial, best))
+    if FOUND in trial.quality_metrics and own < most * (1 - margin):
+        finer = _gate(db, settings, trial, trial.fullest)
+        found += [one for one in finer if one.subject == FOUND]
     cases = snapshots.cases(db, best.evaluation.snapshot_id)
     before, after = (one.by_case[cases["case_key"]].to_numpy() for one in (best, trial))
     return Standing(

@@ -181,7 +181,7 @@ def targets(project: Project, file: Path | None, name: str | None) -> list[Targe
         if not configured:
             raise RelevanceError(
                 f"There is no dataset to judge in {project.root}. Give a file (relevance run "
-                "cases.jsonl), or start a project with a sample (relevance init)."
+                "cases.jsonl), name one in relevance.toml, or try the sample: relevance init DIR"
             )
         return [Target(project, dataset) for dataset in configured]
     file = file and file.resolve()

@@ -108,6 +108,22 @@ def test_known_evidence_decides_and_a_setting_that_changes_nothing_is_named(work
     assert (board["metric"], board["standings"][-1]["name"]) == ("known_recall", "k=2 style=a")
 
 
+def test_a_piece_of_the_best_chunk_does_not_pass_for_all_of_it(workspace):
+    source = """
+        def ask(query, cut):
+            facts = [f"Fact {n} about {query} is in sentence {n}. [[passage 5]]" for n in range(3)]
+            more = ["A rare fact that stands apart. [[passage 5]]"] * (query == "Question 0")
+            junk = "Nothing of use here. " * 50 + "[[passage 2]]"
+            cuts = {"one": facts[:1], "all": facts, "big": [" ".join(facts), *more], "junk": [junk]}
+            return cuts[cut]
+        """
+    (start(workspace).root / "rag.py").write_text(dedent(source))
+    found = sweep(workspace, "--set", "cut=one,all,big,junk")
+    assert found["best"] == {"cut": "big"}
+    assert [one["outcome"] for one in found["trials"]] == ["fail", "pass", "pass", "fail"]
+    assert found["recommended"] != {"cut": "one"}
+
+
 def test_failing_on_cases_never_wins_and_costs_one_trial_alone(workspace):
     workspace = start(workspace, cases=8)
     workspace.configure(support={"settings": {"k": 3}})
