@@ -130,7 +130,8 @@ def _estimate(made: "Generated", wanted: int, passages: int) -> Iterator[str]:
         yield f"A passage gives one case at most, so there will be fewer than {wanted:,}."
     if made.usage.requests:
         yield f"Still to pay, if no question is dropped: {_cost(made.usage)}."
-        yield f"At most, if many are: {_cost(made.at_most)}."
+        if made.at_most.requests > made.usage.requests:
+            yield f"At most, if many are: {_cost(made.at_most)}."
         yield "Tokens are estimated. Retries and reasoning come on top."
     else:
         yield "Every reply is already in the ledger: no request, no cost."

@@ -57,14 +57,15 @@ def case_from(assignment: Assignment, reply: Json, model: str) -> Case | Drop:
     if kind != Kind.UNANSWERABLE:
         answer = one_line(reply["answer"])
         quotes = [reply["quote_1"], reply["quote_2"]] if kind == Kind.SEVERAL else [reply["quote"]]
-        found = [evidence_for(quote, one.text) for quote, one in zip(quotes, passages, strict=True)]
+        said = added_terms(answer, question)
+        found = [evidence_for(q, one.text, said) for q, one in zip(quotes, passages, strict=True)]
         evidence = [text for own in found for text in own]
         if not all(found):
             return Drop.NO_EVIDENCE
         titles = "\n".join(one.title for one in passages)
         if is_refusal(answer) or not bears_out(evidence, question, answer, titles):
             return Drop.NOT_BORNE_OUT
-        if kind == Kind.SEVERAL and not _takes_both(passages, found, added_terms(answer, question)):
+        if kind == Kind.SEVERAL and not _takes_both(passages, found, said):
             return Drop.ONE_PASSAGE
     if kind == Kind.HURRIED:
         question = question.lower().strip("¿?？؟.。 ")

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from relevance_assets.generation.terms import content_terms, terms
 from relevance_assets.text.overlap import share_held
 from relevance_assets.text.quotes import find_quote, has_negation
-from relevance_assets.text.sentences import sentences
+from relevance_assets.text.sentences import Span, sentences
 
 BORNE_OUT = 0.6  # of the words that an answer adds to its question
 LONGEST_SENTENCE = 500  # characters: of a longer one, only the quoted part is evidence
 _LEAST = 14  # bytes of letters and digits: fewer turn up in any chunk by chance
+_LEAST_LEFT = 40  # characters: fewer may be a heading, or a piece of a wrapped line
 
 # What a user's chunks hold if they were cut from Markdown, and lack if it was rendered first.
 _MARKUP = re.compile(
@@ -28,15 +29,30 @@ _NUMBER = re.compile(
 )
 
 
-def evidence_for(quote: str, passage: str) -> list[str]:
-    """The quoted sentences as the passage has them, cut at markup. Empty if it lacks them."""
+def evidence_for(quote: str, passage: str, said: set[str]) -> list[str]:
+    """The quoted sentences as the passage has them, cut at markup. Empty if it lacks them.
+
+    `said` has the answer's terms. Sentences at either end that give none more are left out: with
+    needless evidence, long chunks would seem to recall more.
+    """
     if (found := find_quote(quote, passage) or find_quote(quote, _as_read(passage))) is None:
         return []
-    start, end = found
-    for one in sentences(passage):
-        is_quoted = one.start < found.end and one.end > found.start
-        if is_quoted and one.end - one.start <= LONGEST_SENTENCE:
-            start, end = min(start, one.start), max(end, one.end)
+    quoted = [
+        one if one.end - one.start <= LONGEST_SENTENCE else _within(one, found)
+        for one in sentences(passage)
+        if one.start < found.end and one.end > found.start
+    ] or [found]
+
+    def suffice(spans: list[Span]) -> bool:
+        text = passage[spans[0].start : spans[-1].end] if spans else ""
+        return len(text) >= _LEAST_LEFT and needed <= set(terms(text))
+
+    needed = said & set(terms(passage[quoted[0].start : quoted[-1].end]))
+    while suffice(quoted[:-1]):
+        del quoted[-1]
+    while suffice(quoted[1:]):
+        del quoted[0]
+    start, end = quoted[0].start, quoted[-1].end
     pieces = []
     for mark in _MARKUP.finditer(passage):
         if mark.start() < end and mark.end() > start:
@@ -51,6 +67,10 @@ def evidence_for(quote: str, passage: str) -> list[str]:
     ]
 
 
+def _within(span: Span, bounds: Span) -> Span:
+    return Span(max(span.start, bounds.start), min(span.end, bounds.end))
+
+
 def _as_read(passage: str) -> str:
     """Without markup, and with hyphenated words made whole. All else keeps its place."""
     blanked = _MARKUP.sub(lambda mark: " " * len(mark[0]), passage)
@@ -59,12 +79,12 @@ def _as_read(passage: str) -> str:
 
 def bears_out(evidence: Sequence[str], question: str, answer: str, title: str) -> bool:
     """Whether it has the numbers, and most of the words, that the answer adds to the question."""
-    source, given = "\n".join(evidence), f"{question}\n{title}"
-    if not _numbers(answer) <= _numbers(f"{source}\n{given}"):
+    source = "\n".join([title, *evidence])  # "it" in the evidence is often the title's subject
+    if not _numbers(answer) <= _numbers(f"{source}\n{question}"):
         return False
     if has_negation(answer) and not has_negation(f"{source}\n{question}"):
         return False
-    added = added_terms(answer, given)
+    added = added_terms(answer, question)
     return bool(added) and len(added & set(terms(source))) >= BORNE_OUT * len(added)
 
 

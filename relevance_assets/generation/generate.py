@@ -40,7 +40,7 @@ def model_of(project: Project, named: str | None) -> str:
     if (model := named or project.config.judge.model) == EMBEDDED:
         raise RelevanceError(
             "Writing questions takes a language model, and the embedded judge is none.\n"
-            "A hosted one: set OPENAI_API_KEY, and add --model gpt-5-mini\n"
+            "A hosted one: set OPENAI_API_KEY, and add --model gpt-6.1-sol\n"
             f"A local one: add to {FILE_NAME}\n"
             "  [judge]\n"
             '  base_url = "http://127.0.0.1:11434/v1"  # Ollama. For llama-server, port 8080\n'

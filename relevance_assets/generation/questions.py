@@ -10,7 +10,9 @@ from relevance_assets.text.languages import is_english
 from relevance_assets.text.overlap import words
 
 COPIED = 0.7  # of a question's words, in one run of its passage's
-LEAST_COPIED = 6  # words: a shorter run may be a name. Twice as many where there are no spaces
+# Words in a run: fewer may be a name, and more are copied however long the question is.
+# Where there are no spaces, it takes twice as many.
+LEAST_COPIED, SURELY_COPIED = 6, 11
 ALIKE = 0.6  # Jaccard similarity of terms
 
 _TEXT = r"""(?:(?:given|provided|above|following|first|second|two)\ )?
@@ -61,8 +63,8 @@ def copies(question: str, passage: str) -> bool:
     """Any search by words finds such a question's passage, so it tells no retrievers apart."""
     own = words(question)
     run = SequenceMatcher(None, own, words(passage), autojunk=False).find_longest_match().size
-    unspaced = len(own) > 2 * len(question.split())
-    return run >= max(COPIED * len(own), LEAST_COPIED * (2 if unspaced else 1))
+    length = run / 2 if len(own) > 2 * len(question.split()) else run
+    return length >= (LEAST_COPIED if run >= COPIED * len(own) else SURELY_COPIED)
 
 
 class Asked:

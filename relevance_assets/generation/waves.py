@@ -96,7 +96,8 @@ class Waves:
     def _assignment(self, kind: Kind, passage: Excerpt) -> Assignment:
         if kind != Kind.SEVERAL:
             return Assignment(kind, (passage,))
-        for other in self._corpus.matching(_titled(passage), MATCHES, besides=passage):
+        matches = self._corpus.matching(_titled(passage), MATCHES, besides=passage)
+        for other in sorted(matches, key=lambda one: one.source != passage.source):
             if len(other.text.encode()) >= LEAST and share_held(other.text, [passage.text]) < 0.5:
                 return Assignment(kind, (passage, other))
         return Assignment(Kind.FACT, (passage,))

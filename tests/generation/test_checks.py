@@ -80,6 +80,7 @@ def test_an_unsound_one_is_dropped(text, question, answer, why):
 def test_evidence_is_the_sources_whole_sentence_and_not_the_models_copy():
     asked = EN, "How much is a Day Pass?", "€9"
     assert outcome(*asked, "a day pass cossts €9").evidence_texts == (EN.partition(" Refunds")[0],)
+    assert outcome(*asked, EN).evidence_texts == (EN.partition(" Refunds")[0],)
     assert outcome(*asked, "A Day Pass costs €8") == Drop.NO_EVIDENCE
 
 
@@ -110,15 +111,15 @@ def test_a_repeat_has_the_same_words_or_a_like_question_and_answer():
 
 
 def test_evidence_is_found_in_chunks_of_markdown_and_of_its_rendering():
-    source = "2. Ask for a **refund** in [the rider app](https://a.example/x_(y)) within 30 days of a ride."
+    source = "2. Ask for a **refund** in [the rider app](a/x_(y)) within 30 days of a ride."
     rendered = "Ask for a refund in the rider app within 30 days of a ride."
-    evidence = evidence_for(rendered, source)
+    evidence = evidence_for(rendered, source, set())
     assert shares_held(evidence, [source]) == shares_held(evidence, [rendered]) == [1, 1]
 
 
 def test_and_in_chunks_of_a_pdf_whatever_became_of_its_line_breaks():
     source = "Members of the Commuter\nPlan get a replace-\nment bike within\n2 days. Others wait."
-    evidence = evidence_for("Members of the Commuter Plan get a replacement bike", source)
+    evidence = evidence_for("Members of the Commuter Plan get a replacement bike", source, {"bike"})
     for chunk in (source, source.replace("-\n", "").replace("\n", " ")):
         assert shares_held(evidence, [chunk]) == [1]
 
@@ -144,6 +145,6 @@ def test_evidence_always_stands_in_the_source_and_counts_as_recalled_from_it(par
     source = "".join(word + gap for word, gap in parts)
     start = data.draw(st.integers(0, len(source) // 2))
     quote = re.sub(r"\s+", " ", source[start : start + data.draw(st.integers(10, 200))]).lower()
-    evidence = evidence_for(quote, source)
+    evidence = evidence_for(quote, source, {"ride", "12"})
     assert all(text in source for text in evidence)
     assert set(shares_held(evidence, [source])) <= {1}
