@@ -89,7 +89,8 @@ def _document(name: str, text: str) -> Document:
         text = text[front.end() :]
         title = named[1] if named else text.lstrip().partition("\n")[0]
     title = one_line(title).strip("#\"' ")
-    return Document(name, title if 0 < len(title) <= LONGEST_TITLE else Path(name).stem, text)
+    is_title = 0 < len(title) <= LONGEST_TITLE and not title.endswith((".", "。", "।"))
+    return Document(name, title if is_title else Path(name).stem, text)
 
 
 def _chunks(path: Path, progress: Progress) -> Iterator[Document]:

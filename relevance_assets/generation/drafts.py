@@ -60,9 +60,9 @@ def case_from(assignment: Assignment, reply: Json, model: str) -> Case | Drop:
         said = added_terms(answer, question)
         found = [evidence_for(q, one.text, said) for q, one in zip(quotes, passages, strict=True)]
         evidence = [text for own in found for text in own]
-        if not all(found):
-            return Drop.NO_EVIDENCE
         titles = "\n".join(one.title for one in passages)
+        if any(set(terms("\n".join(own))) <= set(terms(titles)) for own in found):
+            return Drop.NO_EVIDENCE  # a title alone is none
         if is_refusal(answer) or not bears_out(evidence, question, answer, titles):
             return Drop.NOT_BORNE_OUT
         if kind == Kind.SEVERAL and not _takes_both(passages, found, said):

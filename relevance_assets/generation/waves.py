@@ -15,6 +15,7 @@ from relevance_assets.generation.documents import Progress
 from relevance_assets.generation.drafts import Assignment, Drop, Kind, case_from
 from relevance_assets.generation.model import Ask, Failure, Model
 from relevance_assets.generation.questions import Asked
+from relevance_assets.generation.terms import content_terms
 from relevance_assets.rubrics import writing
 from relevance_assets.rubrics.replies import Json
 from relevance_assets.text.overlap import share_held
@@ -22,6 +23,7 @@ from relevance_assets.text.overlap import share_held
 TRIES_A_CASE = 3  # the most passages that are asked about, for each case wanted
 FIRST_WAVE = 20  # passages: if they give no answerable question, the model is not up to it
 MATCHES = 5  # passages that are looked at, of those that match a question or another passage
+RELATED = 0.25  # of their terms: passages of two documents that share fewer have other subjects
 
 _RUBRICS = {
     Kind.FACT: writing.FACT,
@@ -98,7 +100,7 @@ class Waves:
             return Assignment(kind, (passage,))
         matches = self._corpus.matching(_titled(passage), MATCHES, besides=passage)
         for other in sorted(matches, key=lambda one: one.source != passage.source):
-            if len(other.text.encode()) >= LEAST and share_held(other.text, [passage.text]) < 0.5:
+            if _go_together(passage, other):
                 return Assignment(kind, (passage, other))
         return Assignment(Kind.FACT, (passage,))
 
@@ -114,6 +116,14 @@ class Waves:
             if kind == Kind.UNANSWERABLE:  # its passage stands in for the questions to come
                 asks += self._checks(passage, passage.text[:80], passage.text[:79])
         return self._model.estimate(asks)
+
+
+def _go_together(passage: Excerpt, other: Excerpt) -> bool:
+    """Whether they are on one subject, and don't just overlap as chunks do."""
+    own, its = content_terms(passage.text), content_terms(other.text)
+    related = other.source == passage.source or len(own & its) >= RELATED * min(len(own), len(its))
+    adds = len(other.text.encode()) >= LEAST and share_held(other.text, [passage.text]) < 0.5
+    return related and adds
 
 
 def _ask(assignment: Assignment) -> Ask:

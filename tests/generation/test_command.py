@@ -99,6 +99,13 @@ def test_nor_is_one_that_a_model_checked_which_finds_no_answer_to_anything(write
     assert writer.generate(5, "--json")["dropped"] == {"not_checked": 1}
 
 
+def test_passages_on_different_subjects_are_not_asked_about_together(writer):
+    for number, path in enumerate(sorted(writer.docs.iterdir())):
+        stock = f"The depot D{number}x keeps {100 + number} cargo bikes in stock. "
+        path.write_text(stock + " ".join(f"w{number}x{n}" for n in range(30)))
+    assert writer.generate(4, "--json")["kinds"] == {"fact": 3, "hurried": 1}
+
+
 def test_an_edited_file_is_refused_before_anything_is_sent(writer):
     writer.generate(2)
     edited = writer.output.read_text().replace("cargo", "city")
