@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 from relevance_assets.api.request import Cases, Folder, Request, SystemUnderTest
 from relevance_assets.api.result import Result
+from relevance_assets.api.unnamed import UNNAMED
 from relevance_assets.api.waiting import wait
 
 
 def evaluate(
-    cases: Cases = None,
+    cases: Cases,
     *,
-    dataset: str | None = None,
+    dataset: str = UNNAMED,
     system: SystemUnderTest = None,
     trial: bool = False,
     name: str | None = None,
@@ -38,9 +39,9 @@ def evaluate(
 
 
 async def aevaluate(
-    cases: Cases = None,
+    cases: Cases,
     *,
-    dataset: str | None = None,
+    dataset: str = UNNAMED,
     system: SystemUnderTest = None,
     trial: bool = False,
     name: str | None = None,
@@ -60,7 +61,7 @@ async def aevaluate(
 def gate(
     cases: Cases = None,
     *,
-    dataset: str | None = None,
+    dataset: str = UNNAMED,
     system: SystemUnderTest = None,
     name: str | None = None,
     rubrics: Sequence[str] | None = None,
@@ -81,7 +82,7 @@ def gate(
 async def agate(
     cases: Cases = None,
     *,
-    dataset: str | None = None,
+    dataset: str = UNNAMED,
     system: SystemUnderTest = None,
     name: str | None = None,
     rubrics: Sequence[str] | None = None,

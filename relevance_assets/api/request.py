@@ -34,7 +34,7 @@ _THE_CASES = "The cases"  # in messages, in place of the file that they are hand
 @dataclass
 class Request:
     cases: Cases
-    dataset: str | None
+    dataset: str
     system: SystemUnderTest
     name: str | None
     rubrics: Sequence[str] | None
@@ -100,7 +100,8 @@ class Request:
 
     def _target(self, project: Project, file: Path, held: ExitStack) -> Target:
         """Cases in memory are written to `file`."""
-        dataset, configured = self.dataset, project.config.datasets
+        dataset = None if self.dataset is unnamed.UNNAMED else self.dataset
+        configured = project.config.datasets
         if self.cases is None and dataset is None:
             raise RelevanceError("Give the cases, or the name of a dataset in relevance.toml.")
         if self.cases is None or isinstance(self.cases, str | os.PathLike):
@@ -126,8 +127,8 @@ class Request:
         own = sources.read(listed, project.root).cases
         if {case.query for case in own} != {case.query for case in reading.cases}:
             raise RelevanceError(
-                f"In relevance.toml, dataset {dataset} has other queries than these cases. Leave "
-                "out the cases to ask those, or name another dataset."
+                f"In relevance.toml, dataset {dataset} has other queries than these cases. Give "
+                "None for the cases to ask those, or name another dataset."
             )
         return Target(project, dataset)
 

@@ -13,6 +13,13 @@ FIRST = "python"
 _TEST = "test"
 
 
+class _Unnamed(str):
+    """Tells the default from the same name given on purpose, which means that very dataset."""
+
+
+UNNAMED = _Unnamed(FIRST)
+
+
 def notes() -> dict[str, str]:
     """For the evaluation's `meta`: the test that pytest is running, if any."""
     test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]  # less its phase

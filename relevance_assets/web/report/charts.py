@@ -190,7 +190,7 @@ def tuning(found: Tuning) -> Markup:
 
 
 def trials(found: Sequence[Trial]) -> Markup:
-    """Quality against context size. A name is left out where it would cover another."""
+    """Quality against context size. A name stands above or below its point, if there is room."""
     sizes, qualities = [t.context_size or 0 for t in found], [t.quality or 0 for t in found]
     right, margin = max(sizes) * 1.15 or 1, max((max(qualities) - min(qualities)) / 6, 0.03)
     low, high = max(min(qualities) - margin, 0), max(qualities) + margin
@@ -208,17 +208,21 @@ def trials(found: Sequence[Trial]) -> Markup:
         for one in sorted(found, key=lambda one: (not one.recommended, not one.best))
     ]
     named: list[Spec] = []
+    line = (high - low) / 15  # the height of a name
     for row in rows:
-        across, up = right * len(row["text"]) * 7 / _WIDE, (high - low) / 16
-        if all(abs(row["x"] - o["x"]) > across or abs(row["y"] - o["y"]) > up for o in named):
-            named.append(row)
+        across = right * len(row["text"]) * 7 / _WIDE
+        taken = [one["y"] for one in named if abs(row["x"] - one["x"]) <= across]
+        for place in (row["y"] + line, row["y"] - line):
+            if all(abs(place - other) > line for other in taken):
+                named.append(row | {"y": place})
+                break
     at, fill = {"x": x, "y": y}, {"fill": {"field": "fill", "scale": None}}
     chosen = [row for row in rows if row["recommended"]]
     return _draw(
         300,
         _layer(chosen, "point", at, stroke=INK, opacity=1, size=330),
         _layer(rows[::-1], "point", at | fill, stroke=ACCENT, opacity=1, size=90),
-        _layer(named, "text", at | {"text": {"field": "text"}}, dy=-17),
+        _layer(named, "text", at | {"text": {"field": "text"}}),
         width=_WIDE,
     )
 
