@@ -5,11 +5,12 @@ import unicodedata
 from collections.abc import Sequence
 
 from relevance_assets.generation.terms import content_terms, terms
-from relevance_assets.text.overlap import share_held
+from relevance_assets.text.overlap import PHRASE, phrases, share_held, words
 from relevance_assets.text.quotes import find_quote, has_negation
 from relevance_assets.text.sentences import Span, sentences
 
 BORNE_OUT = 0.6  # of the words that an answer adds to its question
+RENAMED = 0.3  # of a quotation's words: those at its start that may differ from the source's
 LONGEST_SENTENCE = 500  # characters: of a longer one, only the quoted part is evidence
 _LEAST = 14  # bytes of letters and digits: fewer turn up in any chunk by chance
 _LEAST_LEFT = 40  # characters: fewer may be a heading, or a piece of a wrapped line
@@ -35,7 +36,9 @@ def evidence_for(quote: str, passage: str, said: set[str]) -> list[str]:
     `said` has the answer's terms. Sentences at either end that give none more are left out: with
     needless evidence, long chunks would seem to recall more.
     """
-    if (found := find_quote(quote, passage) or find_quote(quote, _as_read(passage))) is None:
+    read = _as_read(passage)
+    found = find_quote(quote, passage) or find_quote(quote, read) or _by_its_end(quote, read)
+    if found is None:
         return []
     quoted = [
         one if one.end - one.start <= LONGEST_SENTENCE else _within(one, found)
@@ -65,6 +68,18 @@ def evidence_for(quote: str, passage: str, said: set[str]) -> list[str]:
         if len("".join(filter(str.isalnum, piece)).encode()) >= _LEAST
         and share_held(piece, [passage]) == 1
     ]
+
+
+def _by_its_end(quote: str, passage: str) -> Span | None:
+    """The sentence, where the model has named the subject in place of an "It" or the like."""
+    own = words(quote)
+    end = tuple(own[int(RENAMED * len(own)) :])
+    for one in sentences(passage) if len(end) > PHRASE else ():
+        text = passage[one.start : one.end]
+        agrees = has_negation(quote) == has_negation(text) and _numbers(quote) <= _numbers(text)
+        if agrees and end in phrases(words(text), len(end)):
+            return one
+    return None
 
 
 def _within(span: Span, bounds: Span) -> Span:

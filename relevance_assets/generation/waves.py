@@ -13,7 +13,7 @@ from relevance_assets.domain.cases import Case
 from relevance_assets.generation.corpus import LEAST, Corpus, Excerpt
 from relevance_assets.generation.documents import Progress
 from relevance_assets.generation.drafts import Assignment, Drop, Kind, case_from
-from relevance_assets.generation.model import Ask, Failure, Model
+from relevance_assets.generation.model import Ask, Failure, Model, Unpaid
 from relevance_assets.generation.questions import Asked
 from relevance_assets.generation.terms import content_terms
 from relevance_assets.rubrics import writing
@@ -69,11 +69,7 @@ class Waves:
             list(map(_ask, wave)), lambda done: progress(self.tried + done, total)
         )
         outcomes = list(map(self._outcome, wave, replies))
-        checks = {
-            at: self._checks(one.passages[0], case.query, reply["answered_question"])
-            for at, (one, reply, case) in enumerate(zip(wave, replies, outcomes, strict=True))
-            if isinstance(case, Case) and isinstance(reply, dict) and not case.evidence_texts
-        }
+        checks = {at: own for at, own in enumerate(map(self._checks, wave, replies)) if own}
         findings = iter(self._model.ask([ask for both in checks.values() for ask in both]))
         for at in checks:
             outcomes[at] = _doubt(next(findings), next(findings)) or outcomes[at]
@@ -104,7 +100,15 @@ class Waves:
                 return Assignment(kind, (passage, other))
         return Assignment(Kind.FACT, (passage,))
 
-    def _checks(self, passage: Excerpt, question: str, answered: str) -> list[Ask]:
+    def _checks(self, assignment: Assignment, reply: Json | Failure) -> list[Ask]:
+        """Those of an unanswerable question that is otherwise sound."""
+        if assignment.kind != Kind.UNANSWERABLE or isinstance(reply, Failure):
+            return []
+        if isinstance(case := case_from(assignment, reply, self._model.name), Drop):
+            return []
+        return self._is_answered(assignment.passages[0], case.query, reply["answered_question"])
+
+    def _is_answered(self, passage: Excerpt, question: str, answered: str) -> list[Ask]:
         """The second shows whether the model can tell at all: one that can't says no to both."""
         found = self._corpus.matching(question, MATCHES, besides=passage)
         texts = tuple(map(_titled, [passage, *found]))
@@ -112,9 +116,12 @@ class Waves:
 
     def _estimate(self, assignments: Sequence[Assignment]) -> Usage:
         asks = list(map(_ask, assignments))
-        for kind, (passage, *_) in assignments:
-            if kind == Kind.UNANSWERABLE:  # its passage stands in for the questions to come
-                asks += self._checks(passage, passage.text[:80], passage.text[:79])
+        for one in (one for one in assignments if one.kind == Kind.UNANSWERABLE):
+            try:
+                asks += self._checks(one, *self._model.ask([_ask(one)]))
+            except Unpaid:  # its passage stands in for the questions to come
+                passage = one.passages[0]
+                asks += self._is_answered(passage, passage.text[:80], passage.text[1:80])
         return self._model.estimate(asks)
 
 

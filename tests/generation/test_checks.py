@@ -84,6 +84,14 @@ def test_evidence_is_the_sources_whole_sentence_and_not_the_models_copy():
     assert outcome(*asked, "A Day Pass costs €8") == Drop.NO_EVIDENCE
 
 
+def test_a_quotation_may_name_its_subject_but_not_change_what_is_said():
+    text = "We sell a Day Pass. It is not valid on the ferry after 9 in the evening."
+    said = "The Day Pass is not valid on the ferry after 9 in the evening."
+    assert evidence_for(said, text, set()) == [text.partition(". ")[2]]
+    for changed in (said.replace("not ", ""), said.replace("9", "8"), said.replace("after", "by")):
+        assert evidence_for(changed, text, set()) == []
+
+
 def test_a_question_on_two_passages_must_draw_on_both():
     passages = Excerpt("a", "", EN), Excerpt("b", "", "A Week Pass costs €30 at any kiosk.")
     reply = {"quote_1": "A Day Pass costs €9", "quote_2": "A Week Pass costs €30"}

@@ -17,7 +17,7 @@ def test_it_writes_every_kind_in_a_file_that_reads_back_without_a_warning(writer
         else:
             assert one["evidence_texts"][0] in source
             assert len(one["evidence_texts"]) == 1 + (one["tags"]["kind"] == "several_passages")
-    assert writer.workspace.cli("convert", writer.output).stderr.lower().count("warning") == 0
+    assert writer.workspace.cli("convert", writer.output).stderr == ""
     assert writer.workspace.sql("SELECT DISTINCT purpose FROM judge_calls") == [("generate",)]
 
 
@@ -39,6 +39,11 @@ def test_the_requests_follow_n_and_not_the_number_of_documents(writer):
     assert few["requests"] == many["requests"] == 12
     assert few["at_most"]["requests"] == many["at_most"]["requests"] == 36
     assert writer.requests == 0 and not writer.output.exists()
+
+
+def test_a_dry_run_leaves_out_what_a_smaller_set_has_paid_for(writer):
+    writer.generate(30)
+    assert writer.generate(40, "--dry-run", "--json")["requests"] == 12
 
 
 def test_a_spent_budget_loses_nothing_that_was_paid_for(writer):
