@@ -80,6 +80,7 @@ def command(
     from relevance_assets.evaluation.run import Options
     from relevance_assets.evaluation.sweep import Grid, run_sweep
     from relevance_assets.present import sweep as words
+    from relevance_assets.project import last_system
 
     target = _target(shell.project, file, dataset, system)
     grid = Grid(target.project, target.dataset, values, Options(**options))
@@ -101,6 +102,7 @@ def command(
             return execute(project, target.dataset, trial, observer, "relevance sweep")
 
     sweep, usage = run_sweep(grid, evaluate, lambda text: click.echo(printable(text), err=True))
+    last_system.remember(target)
     shell.answer(words.as_json(sweep) | {"usage": asdict(usage)}, lambda: _show(grid, sweep, usage))
     return DONE if sweep.recommended else INCONCLUSIVE
 
@@ -112,8 +114,11 @@ def _target(
     from relevance_assets.project.folder import System, targets
 
     last = last_system.recall(project)
-    if last and last.dataset not in project.config.datasets and dataset in (None, last.dataset):
-        project = project if file else project.with_dataset(last.dataset, last.path)
+    if last and last.dataset not in project.config.datasets and not file:
+        # A file that has since joined the config is that dataset now.
+        is_listed = any(one.path == last.path for one in project.config.datasets.values())
+        if dataset == last.dataset or not (dataset or is_listed):
+            project = project.with_dataset(last.dataset, last.path)
     chosen = targets(project, file, dataset) if file or dataset or project.config.datasets else []
     if function is None:
         chosen = [
@@ -168,7 +173,7 @@ def _show(grid: "Grid", sweep: "Sweep", usage: Usage) -> None:
     wide_table(shown.head, [cells for _, cells in shown.rows], repeated=len(grid.values))
     say(shown.legend, "dim")
     if others := words.not_chosen(sweep):
-        heading("Why not these")
+        heading("Why not these" + (f" (the last {_REASONS})" if others[_REASONS:] else ""))
     for one in others[-_REASONS:]:
         say(f"{one.name}: {one.reason}", indent=2)
     say()

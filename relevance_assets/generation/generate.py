@@ -12,6 +12,7 @@ from relevance_assets.config.judge import EMBEDDED
 from relevance_assets.domain.calls import Usage
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
+from relevance_assets.domain.suggested import SUGGESTED_MODEL
 from relevance_assets.generation import output
 from relevance_assets.generation.corpus import Corpus
 from relevance_assets.generation.drafts import Drop
@@ -40,7 +41,7 @@ def model_of(project: Project, named: str | None) -> str:
     if (model := named or project.config.judge.model) == EMBEDDED:
         raise RelevanceError(
             "Writing questions takes a language model, and the embedded judge is none.\n"
-            "A hosted one: set OPENAI_API_KEY, and add --model gpt-6.1-sol\n"
+            f"A hosted one: set OPENAI_API_KEY, and add --model {SUGGESTED_MODEL}\n"
             f"A local one: add to {FILE_NAME}\n"
             "  [judge]\n"
             '  base_url = "http://127.0.0.1:11434/v1"  # Ollama. For llama-server, port 8080\n'

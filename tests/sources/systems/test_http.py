@@ -53,6 +53,19 @@ def test_outputs_are_picked_from_the_reply_and_timed(service):
     ]
 
 
+def test_every_setting_reaches_the_service_or_is_refused(service, tmp_path):
+    def ask(settings):
+        given = FIELDS | {"url": service.url, "body": {"question": "{query}", "k": "{settings.k}"}}
+        config = DatasetConfig(path="x", http=given, settings=settings)
+        sources.ask(GOLDEN[:1], config, tmp_path, str)
+
+    for settings, named in (({}, "setting k"), ({"k": 3, "chunk": 8}, "chunk")):
+        with pytest.raises(RelevanceError, match=named):
+            ask(settings)
+    ask({"k": 3})
+    assert [body["k"] for _, _, body in service.seen] == [3]
+
+
 def test_a_users_text_stays_one_string(service):
     query = '", "admin": true, "x": "{id} {history} \\1'
     case = Case("a", query, tags={"plan": "pro", "private": "no"}, history=(Turn("user", "{id}"),))

@@ -29,8 +29,9 @@ for line in sys.stdin:
 """
 
 
-def test_a_command_gets_history_and_chosen_tags_and_nothing_else(tmp_path):
-    config = DatasetConfig(path="x", command=[sys.executable, "-c", COMMAND], command_tags=["plan"])
+def test_a_command_gets_history_settings_and_chosen_tags_and_nothing_else(tmp_path):
+    command = [sys.executable, "-c", COMMAND]
+    config = DatasetConfig(path="x", command=command, command_tags=["plan"], settings={"k": 3})
     tags, history = {"plan": "pro", "private": "x"}, (Turn("user", "Hello."),)
     golden = Case("a", "Why?", "GOLD", answer_label=Label(5, 5), tags=tags, history=history)
     sources.ask([golden], config, tmp_path, str)
@@ -39,6 +40,7 @@ def test_a_command_gets_history_and_chosen_tags_and_nothing_else(tmp_path):
         "query": "Why?",
         "history": [{"role": "user", "content": "Hello."}],
         "tags": {"plan": "pro"},
+        "settings": {"k": 3},
     }
 
 
