@@ -29,7 +29,9 @@ class Standing:
 
     @property
     def outcome(self) -> Outcome:
-        return worst(one.outcome for one in self.findings)
+        found = worst(one.outcome for one in self.findings)
+        has_no_best = self.gap is None and not self.best
+        return "inconclusive" if found == "pass" and has_no_best else found
 
 
 def recommend(db: Database, settings: Settings, trials: Sequence[Measured]) -> list[Standing]:
@@ -38,9 +40,9 @@ def recommend(db: Database, settings: Settings, trials: Sequence[Measured]) -> l
         Standing(one, _gating(findings.load(db, one.evaluation.evaluation_id))) for one in trials
     ]
     sound = [one.measured for one in alone if not any(map(_rules_out, one.findings))]
-    if not sound:
+    highest = max((one.quality for one in sound), default=0)
+    if not highest:  # where nothing works, the least of it is no advice
         return alone
-    highest = max(one.quality for one in sound)
     best = _least_context([one for one in sound if one.quality == highest])
     standings = [_against(db, settings, one, best) for one in trials]
     passing = [one.measured for one in standings if one.outcome == "pass"]

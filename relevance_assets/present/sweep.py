@@ -80,12 +80,14 @@ def table(sweep: Sweep) -> Table:
         ]
         for at, one in enumerate(trials)
     ]
-    made_of = listed([headings[name] for name in parts if name in headings])
+    made_of = listed([f'"{headings[name]}"' for name in parts if name in headings])
     legend = (
-        f"Quality is {f'the mean of {made_of}, each' if parts[1:] else made_of} on a scale from 0 "
-        "to 1. Context is in characters a case, latency in seconds, and failing in cases. The gate "
-        "tests each setting against the best."
+        "Context is in characters a case, latency in seconds, and failing in cases. The gate tests "
+        "each setting against the best."
     )
+    if parts:
+        what = f"the mean of {made_of}, each" if parts[1:] else made_of
+        legend = f"Quality is {what} on a scale from 0 to 1. {legend}"
     if FOUND in headings:
         legend += " Relevant found and ranking are the judge's, as shares of the highest."
     return Table(head, list(zip(trials, rows, strict=True)), legend)
@@ -101,6 +103,11 @@ def _figure(value: float | None, form: str) -> str:
 
 def headline(sweep: Sweep) -> Statement:
     best, chosen = sweep.best, sweep.recommended
+    if not any(one.quality for one in sweep.trials):
+        return Statement(
+            "No setting can be recommended, since each has a quality of 0.",
+            "None found any evidence, or gave an answer above the lowest grade.",
+        )
     if best is None or chosen is None:
         first = best or max(sweep.trials, key=lambda one: one.quality or -1)
         return Statement(
@@ -158,6 +165,7 @@ def not_chosen(sweep: Sweep) -> list[Trial]:
         one
         for one in sorted(sweep.trials, key=_by_context)
         if one.outcome != "pass"
+        and one.reason
         and (not chosen or one.coverage < MIN_COVERAGE or _by_context(one) < _by_context(chosen))
     ]
 

@@ -142,6 +142,14 @@ def test_a_setting_that_breaks_a_threshold_is_not_recommended(workspace):
     assert (found["recommended"], found["best"]) == (None, None)
 
 
+def test_nothing_is_recommended_where_no_setting_finds_anything(workspace):
+    source = "def ask(query, k): return ['Noise. [[passage 2]]'] * k"
+    (start(workspace, cases=4).root / "rag.py").write_text(source)
+    found = sweep(workspace, "--set", "k=0,1", status=3)
+    assert found["recommended"] is None
+    assert [one["outcome"] for one in found["trials"]] == ["inconclusive"] * 2
+
+
 def test_the_budget_is_for_the_whole_sweep(workspace):
     workspace = start(workspace, cases=4)
     workspace.configure(budget={"requests": 6})
