@@ -215,7 +215,13 @@ def test_two_invited_people_work_at_once_until_one_link_is_revoked(workspace, pa
 
         bob.get_by_text("Your labels").click()
         bob.locator("#rows button").first.click()
-        workspace.cli("serve", "--revoke", "Bob")
+
+        # While his label is on its way: any earlier, the page's own polling may notice first.
+        def revoke(route):
+            workspace.cli("serve", "--revoke", "Bob")
+            route.continue_()
+
+        bob.route("**/api/label", revoke, times=1)
         corrected = press(bob, "1")
         bob.get_by_text("revoked").wait_for()
         bob.get_by_text("14 saved · 1 not saved yet").wait_for()
