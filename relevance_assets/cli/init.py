@@ -73,10 +73,9 @@ def command(shell: Shell, folder: Path | None, with_sample: bool | None) -> None
         if rubric.examples:
             files[f"prompts/{name}_examples.json"] = rubric.examples.encode()
     files["rubrics/polite.md"] = EXAMPLE.encode()
-    for path in (
-        [*sorted(sample.glob("*.*")), *sorted(sample.glob("docs/*"))] if with_sample else ()
-    ):
-        files[f"data/{path.relative_to(sample)}"] = path.read_bytes()
+    if with_sample:
+        for path in (*sorted(sample.glob("*.*")), *sorted(sample.glob("docs/*"))):
+            files[f"data/{path.relative_to(sample)}"] = path.read_bytes()
     written, kept = [], []
     for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)

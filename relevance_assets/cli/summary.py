@@ -12,14 +12,13 @@ from relevance_assets.present.case_changes import clipped
 from relevance_assets.present.caveats import caveats, open_alerts
 from relevance_assets.present.drift import Drift
 from relevance_assets.present.fixes import Fix
-from relevance_assets.present.gate import Gate, is_told
+from relevance_assets.present.gate import OUTCOMES, Gate, is_told
 from relevance_assets.present.headline import Headline, headline
 from relevance_assets.present.summary import Summary
 from relevance_assets.project.folder import Project
 from relevance_assets.warehouse.findings import Condition
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
-_OUTCOMES = {"pass": "passes", "fail": "fails", "inconclusive": "is inconclusive"}
 _TONES = {"good": "green", "bad": "red", "doubt": "yellow", "plain": ""}
 _REASONS = 6  # of a gate, so that its cases stay on the screen
 _KEY_HINT = """${variable} is set. For a stronger judge, put this in relevance.toml:
@@ -44,7 +43,7 @@ def show(project: Project, found: Sequence[Summary], *, details: bool = False) -
     if len(gates) > 1:  # a CI log is read from its end
         outcome = worst(gate.outcome for gate in gates.values())
         names = [name for name, gate in gates.items() if gate.outcome == outcome]
-        say(f"The gate {_OUTCOMES[outcome]} for {wording.listed(names)}.", _COLOURS[outcome])
+        say(f"The gate {OUTCOMES[outcome]} for {wording.listed(names)}.", _COLOURS[outcome])
     say(f"Next, see the cases: relevance report. {more}")
 
 
@@ -85,7 +84,7 @@ def _summary(summary: Summary, details: bool) -> None:
 
 def _gate(gate: Gate, details: bool) -> Sequence[Condition]:
     """Returns the conditions whose reasons it gave."""
-    say(f"The gate {_OUTCOMES[gate.outcome]}.", f"bold {_COLOURS[gate.outcome]}")
+    say(f"The gate {OUTCOMES[gate.outcome]}.", f"bold {_COLOURS[gate.outcome]}")
     if details:
         for one in gate.conditions:
             say(f"{one.outcome}: {one.reason}", _COLOURS[one.outcome], indent=2)

@@ -16,7 +16,7 @@ from relevance_assets.drift.loading import load_comparison
 from relevance_assets.drift.settings import Settings
 from relevance_assets.rubrics.builtin.faults import GRADES_PASSAGES
 from relevance_assets.rubrics.metrics import Metrics
-from relevance_assets.warehouse import results, sweeps
+from relevance_assets.warehouse import results, snapshots
 from relevance_assets.warehouse.database import Database
 
 FOUND, RANKING = "evidence_found", "evidence_ranking"
@@ -38,7 +38,7 @@ class Measured:
 
 def measure(db: Database, settings: Settings, trials: Sequence[Evaluation]) -> list[Measured]:
     stored = [results.means(db, one.evaluation_id) for one in trials]
-    sizes = [sweeps.context_size(db, one.snapshot_id) for one in trials]
+    sizes = [snapshots.context_size(db, one.snapshot_id) for one in trials]
     known = [own.get(KNOWN_RECALL) for own in stored]
     is_known = any(
         own and 2 * own.cases >= one.cases for own, one in zip(known, trials, strict=True)

@@ -54,7 +54,7 @@ class Grid:
         """It is compared with no baseline, whose outputs each trial would have judged again."""
         project, own = self.project.after_spending(), self.project.system
         system = replace(own, settings={**own.settings, **settings})
-        changes = {"trial": True, "compare": False, "name": name_of(settings)}
+        changes = {"compare": False, "name": name_of(settings)}
         return replace(project, system=system), self.options.model_copy(update=changes)
 
     def cost(self) -> Cost:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from relevance_assets.present.case_changes import clipped
 from relevance_assets.present.changed_cases import IN_FULL, title
+from relevance_assets.present.gate import OUTCOMES
 from relevance_assets.present.summary import Summary
 
 _NAMED = 200  # cases
@@ -14,8 +15,7 @@ def message(summary: Summary, warnings: Sequence[str], report: Path) -> str:
     gate, worse = summary.explicit_gate, summary.newly_failing
     if gate is None or gate.outcome == "pass":
         return ""
-    verdict = "fails" if gate.outcome == "fail" else "is inconclusive"
-    lines = [f"The gate {verdict} for dataset {summary.evaluation.dataset}."]
+    lines = [f"The gate {OUTCOMES[gate.outcome]} for dataset {summary.evaluation.dataset}."]
     lines += [f"  - {reason}" for reason in gate.reasons]
     if worse:
         lines.append(f"{title(worse)}:")

@@ -17,6 +17,7 @@ from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.findings import Condition, recorded_gates
 
 SLICES_NAMED = 5
+OUTCOMES = {"pass": "passes", "fail": "fails", "inconclusive": "is inconclusive"}
 # Findings that make one condition together, and the kind of that condition.
 _TOGETHER: dict[Kind, Kind] = {"cases": "cases", "outputs": "cases", "must_pass": "must_pass"}
 # A condition's name is public. By default it is the subject, if any, and the kind.

@@ -20,7 +20,7 @@ from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.stats.leaderboard import Leaderboard, leaderboard
 from relevance_assets.stats.paired import Effect, paired_effect
 from relevance_assets.stats.ranking import ndcg
-from relevance_assets.warehouse import report_queries, results, snapshots, sweeps
+from relevance_assets.warehouse import report_queries, results, snapshots
 from relevance_assets.warehouse.database import Database
 
 NDCG, ANSWERS = "ndcg_at_10", "answer_score"
@@ -133,7 +133,7 @@ def _differ_in_size_with_known_evidence(db: Database, entrants: Sequence[Evaluat
     """nDCG counts passages, so it marks down larger chunks that hold the same evidence."""
     if not all(snapshots.knows_evidence_by_text(db, one.snapshot_id) for one in entrants):
         return False
-    sizes = [sweeps.context_size(db, one.snapshot_id) or 0 for one in entrants]
+    sizes = [snapshots.context_size(db, one.snapshot_id) or 0 for one in entrants]
     return max(sizes) > _OTHER_SIZE * min(sizes)
 
 

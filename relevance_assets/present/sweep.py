@@ -116,9 +116,9 @@ def headline(sweep: Sweep) -> Statement:
         )
     lead, settings = f"Use {chosen.name}.", count(len(sweep.trials), "setting")
     if chosen is best:
-        is_tied = any(one.quality == best.quality for one in sweep.trials if one is not best)
-        rest = f"{'None' if is_tied else 'It is the best'} of {settings}"
-        return Statement(lead, f"{rest} does better." if is_tied else f"{rest}.")
+        if any(one.quality == best.quality for one in sweep.trials if one is not best):
+            return Statement(lead, f"None of {settings} does better.")
+        return Statement(lead, f"It is the best of {settings}.")
     saved = 1 - (chosen.context_size or 0) / (best.context_size or 1)
     less = f", with {saved:.0%} less context" if saved >= 0.005 else ""
     return Statement(

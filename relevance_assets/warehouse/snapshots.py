@@ -132,6 +132,17 @@ def entries(db: Database, snapshot_id: str | None, column: str) -> pd.DataFrame:
     )
 
 
+def context_size(db: Database, snapshot_id: str | None) -> float | None:
+    """The characters in a case's passages, on average over the cases that have a retrieval."""
+    size: float | None = db.value(
+        """SELECT coalesce(sum(length(text)), 0) / nullif((
+            SELECT count(passage_count) FROM internal.cases WHERE snapshot_id = $snapshot), 0)
+        FROM internal.passages JOIN internal.texts USING (text_id) WHERE snapshot_id = $snapshot""",
+        snapshot=snapshot_id,
+    )
+    return size
+
+
 def knows_evidence_by_text(db: Database, snapshot_id: str | None) -> bool:
     """Whether it has evidence, none of which rests on ids that a new chunking would change."""
     sql = """SELECT bool_and(evidence_held NOT NULL) FROM internal.cases WHERE snapshot_id = $id

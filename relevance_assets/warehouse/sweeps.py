@@ -32,14 +32,3 @@ def recent(db: Database, dataset: str, limit: int) -> list[Sweep]:
         limit=limit,
     ).fetchall()
     return [found for (sweep_id,) in rows if (found := load(db, sweep_id))]
-
-
-def context_size(db: Database, snapshot_id: str | None) -> float | None:
-    """The characters in a case's passages, on average over the cases that have a retrieval."""
-    size: float | None = db.value(
-        """SELECT coalesce(sum(length(text)), 0) / nullif((
-            SELECT count(passage_count) FROM internal.cases WHERE snapshot_id = $snapshot), 0)
-        FROM internal.passages JOIN internal.texts USING (text_id) WHERE snapshot_id = $snapshot""",
-        snapshot=snapshot_id,
-    )
-    return size

@@ -65,7 +65,7 @@ def ask(
                     waiting, config.http, received, log, quoting, config.settings
                 )
             elif config.function:
-                system = function.System(config, root, in_memory, tell_owner)
+                system = function.Caller(config, root, in_memory, tell_owner)
                 found, reasons = function.ask(waiting, system, received, log, quoting)
             else:
                 found, reasons = command.ask(waiting, config, root, received, log, quoting)

@@ -18,7 +18,7 @@ GIVE_UP_AFTER = 20  # calls in a row that hang or crash
 
 
 @dataclass(frozen=True)
-class System:
+class Caller:
     config: DatasetConfig
     root: Path
     in_memory: InMemory | None
@@ -33,7 +33,7 @@ class System:
 
 
 def ask(
-    golden: Sequence[Case], system: System, received: Received, log: Log, quoting: Log
+    golden: Sequence[Case], system: Caller, received: Received, log: Log, quoting: Log
 ) -> tuple[dict[str, Case], dict[str, str]]:
     """The outputs that arrived, and why each of the others did not, by the ids of their cases.
 
@@ -59,7 +59,7 @@ def ask(
 @dataclass
 class _Asking:
     waiting: dict[str, Case]
-    system: System
+    system: Caller
     received: Received
     log: Log
     quoting: Log
