@@ -144,7 +144,8 @@ def how_sure(sweep: Sweep) -> Iterator[str]:
         )
     elif smaller and all(one.outcome == "fail" for one in smaller):
         yield "Every setting with less context fails the gate."
-    if chosen is best and smaller and len(smaller) == len(others):
+    rest = [one for one in sweep.trials if one.evaluation_id and one is not chosen]
+    if chosen is best and smaller and smaller == rest:
         yield "It has the most context of those tried, so more may help."
 
 

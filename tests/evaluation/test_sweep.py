@@ -10,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relevance_assets.cli.system_options import values
-from relevance_assets.domain.sweeps import written
+from relevance_assets.domain.evaluations import now
+from relevance_assets.domain.sweeps import Sweep, Trial, written
+from relevance_assets.present.sweep import how_sure
 from relevance_assets.web.app.access import Site
 from relevance_assets.web.app.routes import application
 from tests.support.endpoint import ScriptedEndpoint
@@ -167,6 +169,20 @@ def test_a_large_grid_is_refused_with_its_cost_before_anything_is_asked(workspac
     assert "240,000,000,000" in error  # requests, for an answer and five passages a case
     assert sweep(workspace, "--set", "k=1,2", "--dry-run")["of_a_trial"]["requests"] > 0
     assert not workspace.endpoint.endpoint.stats
+
+
+@pytest.mark.wording
+def test_only_the_largest_context_is_said_to_be_the_largest():
+    def said(*others):
+        best = Trial(
+            settings={"k": 3}, evaluation_id="e", context_size=3, best=True, recommended=True
+        )
+        return " ".join(how_sure(Sweep("s", "support", now(), [best, *others])))
+
+    half_failed = Trial(settings={"k": 1}, evaluation_id="a", context_size=1, coverage=0.5)
+    larger = Trial(settings={"k": 5}, evaluation_id="b", context_size=5, coverage=1)
+    assert "most context" in said(half_failed)
+    assert "most context" not in said(half_failed, larger)
 
 
 def test_a_sweep_needs_a_system(workspace):
