@@ -2,9 +2,9 @@
 //
 //   npm install zod @opentelemetry/sdk-trace-node @opentelemetry/exporter-trace-otlp-http
 //   npm install ai@7 @ai-sdk/otel @ai-sdk/openai-compatible@3  # or ai@5 @ai-sdk/openai-compatible@1
-//   python mock.py ai7-MODE.json node with_ai_sdk.mjs MODE
-//   python mock.py ai7-legacy-MODE.json node with_ai_sdk.mjs MODE legacy
-//   python mock.py ai7-console.txt node with_ai_sdk.mjs plain console
+//   python loopback.py ai7-MODE.json node with_ai_sdk.mjs MODE
+//   python loopback.py ai7-legacy-MODE.json node with_ai_sdk.mjs MODE legacy
+//   python loopback.py ai7-console.txt node with_ai_sdk.mjs plain console
 //
 // MODE is plain, stream, object or object-stream. Needs Node.js 22 or newer.
 import { createRequire } from "node:module";

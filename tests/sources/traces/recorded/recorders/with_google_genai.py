@@ -3,21 +3,21 @@
     pip install 'google-genai<3' opentelemetry-sdk opentelemetry-exporter-otlp-proto-http
     pip install opentelemetry-instrumentation-google-genai
     pip install openinference-instrumentation-google-genai
-    python mock.py genai-KIND-MODE.json python with_google_genai.py KIND MODE
-    python mock.py genai-otel-console.txt python with_google_genai.py otel console
+    python loopback.py genai-KIND-MODE.json python with_google_genai.py KIND MODE
+    python loopback.py genai-otel-console.txt python with_google_genai.py otel console
 
 KIND is otel or openinference; MODE is plain or stream. The passages are only in the prompt.
 """
 
 import os
 import sys
-from unittest import mock
 
+import loopback
 from google import genai
 from opentelemetry.sdk.trace.export import ConsoleSpanExporter
 
 kind, mode = sys.argv[1:]
-mock.provider(ConsoleSpanExporter() if mode == "console" else None)
+loopback.provider(ConsoleSpanExporter() if mode == "console" else None)
 if kind == "otel":
     os.environ["OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"] = "SPAN_ONLY"
     from opentelemetry.instrumentation.google_genai import GoogleGenAiSdkInstrumentor
@@ -29,15 +29,15 @@ else:
 
     GoogleGenAIInstrumentor().instrument()
     package = "openinference-instrumentation-google-genai"
-client = genai.Client(api_key="unused", http_options={"base_url": mock.URL})
+client = genai.Client(api_key="unused", http_options={"base_url": loopback.URL})
 
 
 def answer(question):
-    system = mock.messages(question, mock.CORPUS[question]["passages"])[0]["content"]
+    system = loopback.messages(question, loopback.CORPUS[question]["passages"])[0]["content"]
     request = {"model": "mock", "contents": question, "config": {"system_instruction": system}}
     if mode == "stream":
         return "".join(c.text or "" for c in client.models.generate_content_stream(**request))
     return client.models.generate_content(**request).text
 
 
-mock.ask(answer, package, "google-genai")
+loopback.ask(answer, package, "google-genai")

@@ -1,12 +1,14 @@
 """Record Langfuse's decorator and OpenAI wrapper.
 
 pip install langfuse openai
-python mock.py langfuse-MODE.json python with_langfuse.py MODE  # plain, stream-text, stream-chunks
+python loopback.py langfuse-MODE.json python with_langfuse.py MODE
+
+MODE is plain, stream-text or stream-chunks.
 """
 
 import sys
-from unittest import mock
 
+import loopback
 from langfuse import Langfuse, observe
 from langfuse.openai import OpenAI
 
@@ -15,11 +17,11 @@ langfuse = Langfuse(public_key="unused", secret_key="unused")
 
 @observe(as_type="retriever")
 def retrieve(question):
-    return mock.documents(question)
+    return loopback.documents(question)
 
 
 def complete(question, **options):
-    messages = mock.messages(question, [d["text"] for d in retrieve(question)])
+    messages = loopback.messages(question, [d["text"] for d in retrieve(question)])
     return OpenAI().chat.completions.create(model="mock", messages=messages, **options)
 
 
@@ -47,5 +49,5 @@ apps = {
         chunk.choices[0].delta.content or "" for chunk in answer_chunks("user-42", q)
     ),
 }
-mock.ask(apps[sys.argv[1]], "langfuse", "openai")
+loopback.ask(apps[sys.argv[1]], "langfuse", "openai")
 langfuse.shutdown()

@@ -1,16 +1,16 @@
 """Record LangSmith's decorator and OpenAI wrapper, or LangChain traced by LangSmith.
 
     pip install 'langsmith[otel]' openai langchain langchain-openai
-    python mock.py langsmith-otel-MODE.json python with_langsmith.py otel MODE
-    python mock.py langsmith-runs-MODE.jsonl python with_langsmith.py langsmith MODE
+    python loopback.py langsmith-otel-MODE.json python with_langsmith.py otel MODE
+    python loopback.py langsmith-runs-MODE.jsonl python with_langsmith.py langsmith MODE
 
 MODE is plain, stream-text, stream-chunks, lcel, lcel-stream, agent or agent-stream.
 """
 
 import os
 import sys
-from unittest import mock
 
+import loopback
 from langchain.agents import create_agent
 from langchain_core.documents import Document
 from langchain_core.output_parsers import StrOutputParser
@@ -29,19 +29,19 @@ os.environ.update(
     LANGSMITH_TRACING="true", LANGSMITH_TRACING_MODE=transport, LANGSMITH_API_KEY="unused"
 )
 if transport == "otel":
-    mock.provider()
+    loopback.provider()
 
 
 @traceable(run_type="retriever")
 def retrieve(question):
     return [
         {"page_content": d["text"], "type": "Document", "metadata": {"id": d["id"]}}
-        for d in mock.documents(question)
+        for d in loopback.documents(question)
     ]
 
 
 def complete(question, **options):
-    messages = mock.messages(question, [d["page_content"] for d in retrieve(question)])
+    messages = loopback.messages(question, [d["page_content"] for d in retrieve(question)])
     return wrap_openai(OpenAI()).chat.completions.create(model="mock", messages=messages, **options)
 
 
@@ -64,13 +64,13 @@ def answer_chunks(user_id, question):
 
 class Retriever(BaseRetriever):
     def _get_relevant_documents(self, query):
-        found = mock.documents(query.capitalize().rstrip("?") + "?")
+        found = loopback.documents(query.capitalize().rstrip("?") + "?")
         return [Document(d["text"], id=d["id"]) for d in found]
 
 
 model = ChatOpenAI(model="mock")
 context = Retriever() | (lambda found: "\n\n".join(d.page_content for d in found))
-prompt = ChatPromptTemplate(mock.messages("{question}", ["{context}"]))
+prompt = ChatPromptTemplate(loopback.messages("{question}", ["{context}"]))
 chain = {"context": context, "question": RunnablePassthrough()} | prompt | model | StrOutputParser()
 agent = create_agent(model, [create_retriever_tool(Retriever(), "search", "Search the help.")])
 apps = {
@@ -88,5 +88,7 @@ apps = {
         if message.type != "tool"
     ),
 }
-mock.ask(apps[mode], "langsmith", "langchain" if mode.startswith(("lcel", "agent")) else "openai")
+loopback.ask(
+    apps[mode], "langsmith", "langchain" if mode.startswith(("lcel", "agent")) else "openai"
+)
 get_cached_client().flush()

@@ -2,16 +2,16 @@
 
     pip install openai openinference-instrumentation-openai
     pip install opentelemetry-sdk opentelemetry-exporter-otlp-proto-http
-    python mock.py openinference-MODE.json python with_openinference.py MODE
-    python mock.py openinference-console.txt python with_openinference.py console
+    python loopback.py openinference-MODE.json python with_openinference.py MODE
+    python loopback.py openinference-console.txt python with_openinference.py console
 
 MODE is stream, limit-200, limit-24 (attribute length limits) or hide-outputs.
 """
 
 import os
 import sys
-from unittest import mock
 
+import loopback
 from openai import OpenAI
 from openinference.instrumentation import OITracer, TraceConfig, get_retriever_attributes
 from openinference.instrumentation.openai import OpenAIInstrumentor
@@ -22,7 +22,7 @@ if mode.startswith("limit-"):
     os.environ["OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"] = mode.removeprefix("limit-")
 if mode == "hide-outputs":
     os.environ["OPENINFERENCE_HIDE_OUTPUTS"] = "true"
-provider = mock.provider(ConsoleSpanExporter() if mode == "console" else None)
+provider = loopback.provider(ConsoleSpanExporter() if mode == "console" else None)
 tracer = OITracer(provider.get_tracer("rag"), TraceConfig())
 OpenAIInstrumentor().instrument()
 
@@ -30,10 +30,10 @@ OpenAIInstrumentor().instrument()
 @tracer.chain
 def answer(question):
     with tracer.start_as_current_span("retrieve", openinference_span_kind="retriever") as span:
-        found = [{"id": d["id"], "content": d["text"]} for d in mock.documents(question)]
+        found = [{"id": d["id"], "content": d["text"]} for d in loopback.documents(question)]
         span.set_input(question)
         span.set_attributes(get_retriever_attributes(documents=found))
-    messages = mock.messages(question, [d["content"] for d in found])
+    messages = loopback.messages(question, [d["content"] for d in found])
     stream = mode == "stream"
     reply = OpenAI().chat.completions.create(model="mock", messages=messages, stream=stream)
     if stream:
@@ -41,4 +41,4 @@ def answer(question):
     return reply.choices[0].message.content
 
 
-mock.ask(answer, "openinference-instrumentation-openai", "opentelemetry-sdk")
+loopback.ask(answer, "openinference-instrumentation-openai", "opentelemetry-sdk")

@@ -1,15 +1,15 @@
 """Record a Pydantic AI agent with a search tool.
 
     pip install 'pydantic-ai-slim[openai]' opentelemetry-sdk opentelemetry-exporter-otlp-proto-http
-    python mock.py pydantic-ai-MODE.json python with_pydantic_ai.py MODE
+    python loopback.py pydantic-ai-MODE.json python with_pydantic_ai.py MODE
 
 MODE is plain, structured, stream, structured-stream or plain-v6 (instrumentation format 6).
 """
 
 import asyncio
 import sys
-from unittest import mock
 
+import loopback
 from pydantic import BaseModel
 from pydantic_ai import Agent, InstrumentationSettings
 
@@ -20,7 +20,7 @@ class Reply(BaseModel):
 
 
 mode = sys.argv[1]
-mock.provider()
+loopback.provider()
 Agent.instrument_all(InstrumentationSettings(version=6) if "v6" in mode else True)
 output = Reply if "structured" in mode else str
 agent = Agent("openai-chat:mock", name="rag", instructions="Search first.", output_type=output)
@@ -29,7 +29,7 @@ agent = Agent("openai-chat:mock", name="rag", instructions="Search first.", outp
 @agent.tool_plain
 def search(query: str) -> list[dict]:
     """Search the help centre."""
-    return mock.documents(query.capitalize() + "?")
+    return loopback.documents(query.capitalize() + "?")
 
 
 async def answer(question):
@@ -42,4 +42,4 @@ async def answer(question):
 
 
 with asyncio.Runner() as runner:
-    mock.ask(lambda q: runner.run(answer(q)), "pydantic-ai-slim")
+    loopback.ask(lambda q: runner.run(answer(q)), "pydantic-ai-slim")

@@ -1,7 +1,7 @@
 """A mock model and a trace collector on loopback, for the recorders in this folder.
 
     pip install opentelemetry-proto
-    python mock.py OUT COMMAND...
+    python loopback.py OUT COMMAND...
 
 Runs COMMAND against the mock and writes what it exported to OUT: OTLP JSON for .json, LangSmith
 runs for .jsonl, its standard output for .txt. Paths and host details are removed. The questions
