@@ -56,6 +56,8 @@ class ColumnsConfig(Section):
     """The conversation that the case is a turn of."""
     trace_id: str | None = None
     """The trace that the case came from."""
+    time: str | None = None
+    """When the request was made."""
     evidence_ids: str | None = None
     """The ids of the passages that are known to be relevant, retrieved or not."""
     evidence_texts: str | None = None

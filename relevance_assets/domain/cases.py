@@ -1,5 +1,6 @@
 """A case: one query, what the RAG system made of it, and what people expect."""
 
+import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -68,6 +69,7 @@ class Case:
     # Where there are several, each right alone. `gold_answer` then has each on a line of its own.
     gold_answers: tuple[str, ...] = ()
     evidence_texts: tuple[str, ...] = ()  # texts that answer the query, however they are chunked
+    time: datetime.datetime | None = None  # when the request was made, in UTC
 
     def __reduce__(self) -> tuple[object, ...]:
         """A spool is read many times over, and the default is slow for a class with slots."""

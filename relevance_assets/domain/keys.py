@@ -66,7 +66,11 @@ def snapshot_id(cases: Iterable[Case]) -> str:
         untagged = {name: own for name, own in ids.items() if own != c.tags.get(name)}
         later = if_any(c.labels, labels, c.history, untagged, c.evidence_ids)
         evidence = if_any(c.evidence_texts and {"evidence_texts": c.evidence_texts})
-        whole.update(digest(asked, given, *later, *if_any(c.gold_answers), *evidence).encode())
+        # A trace has but one time, so its id stands for that too.
+        time = if_any(c.time and not c.trace_id and {"time": c.time.isoformat()})
+        whole.update(
+            digest(asked, given, *later, *if_any(c.gold_answers), *evidence, *time).encode()
+        )
     return whole.hexdigest()[:32]
 
 

@@ -56,6 +56,9 @@ def read_cases(run: Run) -> Read:
         reading = replace(reading, notes=notes, warnings=warnings)
     cases = sample(reading.cases, options.limit)
     if all(case.answer is None and case.passages is None for case in cases):
+        if any(case.missing for case in cases):
+            nothing = f"{reading.path} has no output that can be judged."
+            raise RelevanceError("\n".join([nothing, *reading.warnings]))
         raise RelevanceError(
             f"{reading.path} has no answers and no passages, so there is nothing to judge. Name "
             "the function that answers its queries (--system rag:ask), add them to the file, or "
@@ -69,7 +72,7 @@ def read_cases(run: Run) -> Read:
             "context bears them out."
         )
         reading = replace(reading, warnings=[*reading.warnings, warning])
-    return Read(cases, reading.path, reading.notes, reading.warnings, removed)
+    return Read(cases, reading.path, reading.notes, reading.warnings, removed=removed)
 
 
 def _asked_too(removed: Sequence[Case]) -> str:

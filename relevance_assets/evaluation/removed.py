@@ -11,7 +11,7 @@ from relevance_assets.domain.cases import Case
 from relevance_assets.domain.keys import case_key
 from relevance_assets.domain.spool import Spool
 from relevance_assets.evaluation.run import Run
-from relevance_assets.sources.passages import numbered
+from relevance_assets.sources.values import numbered
 from relevance_assets.warehouse import evaluations, snapshots
 
 

@@ -2,25 +2,15 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain import keys, marks
 from relevance_assets.domain.cases import Case, Turn
 from relevance_assets.domain.spool import Spool
-from relevance_assets.sources import (
-    advice,
-    columns,
-    formats,
-    labels,
-    messages,
-    nesting,
-    passages,
-    tags,
-    values,
-)
-from relevance_assets.sources.columns import ColumnPlan
+from relevance_assets.sources import labels, passages, values
 from relevance_assets.sources.drafts import Draft, RowReader
+from relevance_assets.sources.layout import Layout
+from relevance_assets.sources.payloads import messages
 from relevance_assets.sources.reading import BadValue, Log, RawTable, brief
 
 _OF_A_CASE = ("query", "gold_answer", "answer", "answer_label", "split", "history")
@@ -37,40 +27,18 @@ def query_id(query: str, history: Iterable[Turn] = ()) -> str:
     return keys.query_id(query_key(query), earlier)
 
 
-def build(
-    table: RawTable, config: DatasetConfig, outputs: bool = False, of_spans: bool = False
-) -> Sequence[Case]:
+def read(table: RawTable, layout: Layout, config: DatasetConfig, outputs: bool) -> Sequence[Case]:
     """The sound cases; the problems of the rest are in the table's log.
 
-    Among outputs, an id or a query that wasn't given stays empty. `of_spans` says that a tracer
-    wrote the table, so that none of its columns is the user's own.
+    Among outputs, an id or a query that wasn't given stays empty.
     """
-    if not table.rows:
-        table.log.check()
-        raise table.log.error("it holds no cases. Each needs at least a query.")
-    log = table.log
-    flat = nesting.flatten(table, config.columns, outputs)
-    form = formats.recognise(flat)
-    if of_spans:
-        form = replace(form, own=())
-    plan = columns.plan(flat, form)
-    scores = advice.scores(flat, [*plan.tags, *plan.left_out, *form.added]) if form.name else []
-    drafts = RowReader(flat, plan, config, form.error).drafts()
-    if "passage" in plan.roles:
-        drafts = _grouped(drafts, plan, log)
-    cases = _finished(drafts, plan, log, outputs)
-    if form.name:
-        log.notes.insert(0, f"Recognised {form.name}.")
-    log.notes += plan.describe()
-    if plan.left_out and not outputs:  # tags are the dataset's
-        log.notes.append(tags.left_out_note(plan.left_out, flat))
-    scores = [c for c in scores if c not in (*plan.unused, *plan.roles.values())]
-    if scores and not config.columns.signals:
-        log.notes.append(f"To track its numbers as signals, {flat.remedy(signals=scores[:12])}.")
-    return cases
+    drafts = RowReader(table, layout, config, outputs).drafts()
+    if "passage" in layout.roles:
+        drafts = _grouped(drafts, layout, table.log)
+    return _finished(drafts, layout, table.log, outputs)
 
 
-def _grouped(drafts: Iterable[Draft], plan: ColumnPlan, log: Log) -> Iterator[Draft]:
+def _grouped(drafts: Iterable[Draft], layout: Layout, log: Log) -> Iterator[Draft]:
     """With one row a passage, a case is the rows that share an id, or else a query."""
     groups: dict[tuple[object, ...], Draft] = {}
     varying: set[str] = set()
@@ -93,22 +61,22 @@ def _grouped(drafts: Iterable[Draft], plan: ColumnPlan, log: Log) -> Iterator[Dr
             varying |= {k for k, tag in draft.tags.items() if case.tags.setdefault(k, tag) != tag}
             rubrics = {label.rubric for label in case.labels}
             disputed |= {new.rubric for new in draft.labels if new not in case.labels} & rubrics
-            _join(case, draft, plan, log)
+            _join(case, draft, layout, log)
     for rubric in sorted(disputed):
         log.warn(
             f"the label {brief(rubric)} differs between the rows of a case, so it is not used. "
             f"If it is each passage's, name the column passage_labels.{brief(rubric)}."
         )
-    for column, name in list(plan.tags.items()):
+    for column, name in list(layout.tags.items()):
         # One that varies describes a passage, and tags are a case's.
         if name in varying and not marks.is_name(name):
-            del plan.tags[column]
-            plan.unused.append(column)
-    if all(len(case.passages or ()) <= 1 for case in groups.values()) and "id" in plan.roles:
+            del layout.tags[column]
+            layout.unused.append(column)
+    if all(len(case.passages or ()) <= 1 for case in groups.values()) and "id" in layout.roles:
         queries = [case.query for case in groups.values() if case.query]
         if len(set(queries)) < len(queries):
             log.warn(
-                f"each row has its own {brief(plan.roles['id'])}, so it is a case of one "
+                f"each row has its own {brief(layout.roles['id'])}, so it is a case of one "
                 'passage, though queries repeat. To group rows by query, set columns.id = "".'
             )
     for case in groups.values():
@@ -125,14 +93,14 @@ def _grouped(drafts: Iterable[Draft], plan: ColumnPlan, log: Log) -> Iterator[Dr
         if case.passages and len(ranks) == len(case.passages):
             order = sorted(range(len(ranks)), key=ranks.__getitem__)
             case.passages = [case.passages[position] for position in order]
-        elif ranks and case.sound:
+        elif ranks and case.passages and case.sound:
             message = "only some of this case's passages have a rank. Give all, or none."
-            log.problem(case.row, message, plan.roles["rank"])
+            log.problem(case.row, message, layout.roles["rank"])
             case.sound = False
         yield case
 
 
-def _join(case: Draft, draft: Draft, plan: ColumnPlan, log: Log) -> None:
+def _join(case: Draft, draft: Draft, layout: Layout, log: Log) -> None:
     clashes = [
         k for k, value in draft.signals.items() if case.signals.setdefault(k, value) != value
     ]
@@ -146,7 +114,7 @@ def _join(case: Draft, draft: Draft, plan: ColumnPlan, log: Log) -> None:
         if values.blank(first) and again is not None:
             setattr(case, role, again)
         elif not values.blank(again) and again != first:
-            clashes.append(plan.roles.get(role, role))
+            clashes.append(layout.roles.get(role, role))
     for column in clashes:
         message = (
             f"it differs from {log.unit} {case.row}, of the same case. "
@@ -159,12 +127,15 @@ def _join(case: Draft, draft: Draft, plan: ColumnPlan, log: Log) -> None:
     case.evidence_ids = tuple(dict.fromkeys(case.evidence_ids + draft.evidence_ids))
     case.evidence_texts = tuple(dict.fromkeys(case.evidence_texts + draft.evidence_texts))
     case.labels = labels.added(case.labels, draft.labels)
-    case.passages = case.passages or []
-    case.passages += draft.passages or []
+    case.time, case.missing = case.time or draft.time, case.missing or draft.missing
+    if case.passages is not None and draft.passages is not None:
+        case.passages += draft.passages
+    else:
+        case.passages = None
     case.ranks += draft.ranks
 
 
-def _finished(drafts: Iterable[Draft], plan: ColumnPlan, log: Log, outputs: bool) -> Sequence[Case]:
+def _finished(drafts: Iterable[Draft], layout: Layout, log: Log, outputs: bool) -> Sequence[Case]:
     cases = Spool[Case]()
     first_rows: dict[str, int] = {}
     repeats: dict[str, int] = {}
@@ -174,10 +145,10 @@ def _finished(drafts: Iterable[Draft], plan: ColumnPlan, log: Log, outputs: bool
         if draft.sound and not draft.query and not (outputs and draft.id):
             wanted = "query or id" if outputs else "query"
             message = f"there is no {wanted}. Add it, or remove this."
-            log.problem(draft.row, message, plan.roles.get("query", plan.roles.get("id")))
+            log.problem(draft.row, message, layout.roles.get("query", layout.roles.get("id")))
         if draft.id is None and draft.query and not outputs:
             stem = query_id(draft.query, draft.history or ())
-            draft.id = passages.numbered(stem, repeats)
+            draft.id = values.numbered(stem, repeats)
             if draft.id != stem:
                 log.warn(
                     "the query repeats an earlier one, and has no id, so only their order "
@@ -187,12 +158,12 @@ def _finished(drafts: Iterable[Draft], plan: ColumnPlan, log: Log, outputs: bool
         if draft.id and first_rows.setdefault(draft.id, draft.row) != draft.row:
             first = f"{log.unit} {first_rows[draft.id]}"
             message = f"{first} has the id {brief(draft.id)} too. Give each case its own."
-            log.problem(draft.row, message, plan.roles.get("id"))
+            log.problem(draft.row, message, layout.roles.get("id"))
         ids = [passage.id for passage in draft.passages or () if passage.id]
         try:
             case = _case(draft)
         except BadValue as fault:
-            column = plan.roles.get("passage_id", plan.roles.get("passages"))
+            column = layout.roles.get("passage_id", layout.roles.get("passages"))
             log.problem(draft.row, str(fault), column)
         if not draft.sound or log.problem_count > before:
             unsound.add(draft.id)
@@ -226,6 +197,7 @@ def _case(draft: Draft) -> Case:
         history=draft.history or (),
         conversation_id=draft.conversation_id,
         trace_id=draft.trace_id,
+        time=draft.time,
         evidence_ids=draft.evidence_ids,
         evidence_texts=draft.evidence_texts,
     )

@@ -11,8 +11,20 @@ from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain import marks
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.spool import Spool
-from relevance_assets.sources import cases, files, outputs, traces, traffic, trec, values
-from relevance_assets.sources.reading import BadValue, Loaded, Log, RawTable, some
+from relevance_assets.sources import (
+    cases,
+    files,
+    names,
+    outputs,
+    profiling,
+    traces,
+    traffic,
+    trec,
+    values,
+)
+from relevance_assets.sources.files import pages
+from relevance_assets.sources.layout import Layout
+from relevance_assets.sources.reading import BadValue, Loaded, Log, RawTable, Row, some
 
 
 def sources(config: DatasetConfig, root: Path) -> list[Path]:
@@ -40,15 +52,13 @@ def read(config: DatasetConfig, root: Path) -> Loaded:
     paths = files.newest(root, config.path, config.files)
     if trec.kind(paths[-1]) or config.queries or config.corpus or config.qrels:
         reading = trec.read(paths[-1], config, root)
-    elif not config.columns.query and any(map(traces.holds_traces, reversed(paths))):
-        reading = traces.read(paths)
     else:
-        reading = traffic.joined([_cases_in(path, config) for path in paths])
+        reading = _read((_opened(path, config) for path in paths), config)
     return traffic.sampled(reading, config.sample) if config.sample else reading
 
 
-def _cases_in(path: Path, config: DatasetConfig, outputs: bool = False) -> Loaded:
-    return _loaded(files.table(path, config, outputs), config, path, outputs)
+def holds_traces(path: Path, config: DatasetConfig) -> bool:
+    return traces.peek(_opened(path, config)[1])[0] is not None
 
 
 def from_records(
@@ -65,7 +75,8 @@ def from_records(
         except BadValue as fault:
             table.log.problem(number, str(fault))
     config = outputs_of or DatasetConfig(path=Path(source))
-    return _loaded(table, config, Path(source), outputs=outputs_of is not None)
+    rows, table.rows = iter(table.rows), Spool()
+    return _read([(table, rows)], config, outputs=outputs_of is not None)
 
 
 @_without_collections()
@@ -84,10 +95,8 @@ def with_outputs(
     path = files.locate(root, path)
     if trec.kind(path):
         given = trec.read(path, config, root, outputs=True)
-    elif traces.holds_traces(path):
-        given = _without_ids(traces.read([path]))
     else:
-        given = _cases_in(path, config, outputs=True)
+        given = _read([_opened(path, config, outputs=True)], config, outputs=True)
     log = Log(str(path), notes=given.notes)
     given = replace(given, cases=outputs.renumbered(golden, given.cases, ids_are_fixed, log))
     found = outputs.match(golden, given.cases, log)
@@ -100,7 +109,7 @@ def with_outputs(
         raise log.error("it holds no outputs. Name their columns answer and passages.")
     golden = _with_marks(golden, given.cases)
     merged = outputs.merge(golden, found, lambda _: f"{path.name} has no output for it", log)
-    return Loaded(merged, path, log.notes, given.warnings + log.warnings())
+    return Loaded(merged, path, log.notes, given.warnings + log.warnings(), given.layout)
 
 
 def _with_marks(golden: Sequence[Case], given: Sequence[Case]) -> Sequence[Case]:
@@ -119,16 +128,59 @@ def _with_marks(golden: Sequence[Case], given: Sequence[Case]) -> Sequence[Case]
     )
 
 
-def _loaded(table: RawTable, config: DatasetConfig, path: Path, outputs: bool = False) -> Loaded:
-    of_spans = traces.are_spans(table)
-    if of_spans and not config.columns.query:
-        traced = traces.of_table(table, path)
-        return _without_ids(traced) if outputs else traced
-    found = cases.build(table, config, outputs, of_spans)
-    table.log.check()
-    return Loaded(found, path, table.log.notes, table.log.warnings())
+def _opened(
+    path: Path, config: DatasetConfig, outputs: bool = False
+) -> tuple[RawTable, Iterator[Row]]:
+    """An empty table, and the rows that are still to be read."""
+    table = RawTable(Spool(), Log(str(path)))
+    return table, files.rows(path, config, table, outputs)
 
 
-def _without_ids(traced: Loaded) -> Loaded:
-    """A trace's id is new each time, so as outputs, its query joins it to the dataset."""
-    return replace(traced, cases=[replace(case, id="") for case in traced.cases])
+def _read(
+    opened: Iterable[tuple[RawTable, Iterator[Row]]], config: DatasetConfig, outputs: bool = False
+) -> Loaded:
+    """Each file of cases is read by itself, and all files of spans together."""
+    readings, of_spans, logs = [], list[Log](), list[Log]()
+    gathered = None
+    for table, unread in opened:
+        logs.append(table.log)
+        span, rows = traces.peek(unread)
+        if span is not None and not _is_by_row(span, config):
+            gathered = gathered or traces.Traces(config.columns, not (outputs or table.in_memory))
+            gathered.add(rows, table.log)
+            of_spans.append(table.log)
+        else:
+            table.rows.extend(rows)
+            if table.rows or table.log.problems:
+                layout = profiling.profile(table, config, outputs, of_spans=span is not None)
+                readings.append(_loaded(table, layout, config, outputs))
+    if gathered:
+        others = " and earlier files" if len(of_spans) > 1 else ""
+        table, layout = gathered.profile(Log(of_spans[-1].source + others))
+        if outputs:  # a trace's id is new each time, so its query joins it to the dataset
+            del layout.roles["id"]
+        traced = _loaded(table, layout, config, outputs)
+        warnings = [warning for log in of_spans for warning in log.warnings()] + traced.warnings
+        readings.append(replace(traced, path=Path(of_spans[-1].source), warnings=warnings))
+    if not readings:
+        raise logs[-1].error("it holds no cases. Each needs at least a query.")
+    reading = traffic.joined(readings)
+    if lacking := pages.lacking([page for log in logs for page in log.pages]):
+        reading.warnings.insert(0, f"{logs[-1].source}: {lacking}")
+    return reading
+
+
+def _is_by_row(span: Mapping[str, Any], config: DatasetConfig) -> bool:
+    """A table of spans is read like any other where the dataset names its column of queries."""
+    query = config.columns.query or ""
+    named = any(names.same(key, query) or query.startswith(f"{key}.") for key in span)
+    return named and ":" not in query
+
+
+def _loaded(table: RawTable, layout: Layout, config: DatasetConfig, outputs: bool) -> Loaded:
+    log, found = table.log, cases.read(table, layout, config, outputs)
+    log.check()
+    if not found:
+        raise log.error("\n".join(["it holds no cases.", *log.warnings()]))
+    notes = [*([] if layout.is_our_own else layout.describe()), *log.notes]
+    return Loaded(found, Path(log.source), notes, log.warnings(), layout)

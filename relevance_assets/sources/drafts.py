@@ -1,5 +1,6 @@
 """Each row's cells, read by their columns' roles: a case, a passage of one, or several turns."""
 
+import datetime
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -11,22 +12,15 @@ from relevance_assets.domain import marks
 from relevance_assets.domain.cases import Label, NamedLabel, Passage, Turn
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.keys import conversation_id
-from relevance_assets.sources import (
-    conversations,
-    labels,
-    messages,
-    passages,
-    printed,
-    records,
-    values,
-)
-from relevance_assets.sources.columns import ColumnPlan
-from relevance_assets.sources.names import fold
-from relevance_assets.sources.nesting import Flat
-from relevance_assets.sources.reading import BadValue, brief
+from relevance_assets.sources import conversations, labels, passages, records, values
+from relevance_assets.sources.layout import Layout, Unwrap
+from relevance_assets.sources.payloads import Lost, documents, messages, stands_in
+from relevance_assets.sources.payloads.unwrapping import CUT, is_cut
+from relevance_assets.sources.reading import BadValue, RawTable, brief
 from relevance_assets.text.plain import storable
 
 T = TypeVar("T")
+_SHOWN = ("query", "gold_answer", "answer", "passages", "passage", "evidence_texts")
 _A_FILE = re.compile(r"file://\S+")  # promptfoo loads these when it runs
 
 
@@ -46,6 +40,7 @@ class Draft:
     history: tuple[Turn, ...] | None
     conversation_id: str | None
     trace_id: str | None
+    time: datetime.datetime | None
     evidence_ids: tuple[str, ...]
     evidence_texts: tuple[str, ...]
     labels: tuple[NamedLabel, ...]
@@ -63,55 +58,21 @@ def grades_of(config: DatasetConfig) -> dict[str, Label | None]:
 
 
 class RowReader:
+    """It decides nothing about a column: the layout says what each holds, and how."""
+
     def __init__(
-        self, flat: Flat, plan: ColumnPlan, config: DatasetConfig, errors: str | None
+        self, table: RawTable, layout: Layout, config: DatasetConfig, outputs: bool
     ) -> None:
-        """`errors` is the column that says why a request failed."""
-        self.flat, self.table, self.log = flat, flat.table, flat.table.log
-        self.plan, self.roles, self.outputs, self.errors = plan, plan.roles, flat.outputs, errors
+        self.table, self.log, self.outputs = table, table.log, outputs
+        self.layout, self.roles = layout, layout.roles
         self.number = 0
         self.row: dict[str, Any] = {}
         self.read_label: Callable[[Any], Label | None] = values.label
-        if (
-            config.grades
-            and not self.outputs
-            and not (config.columns.passage_label or config.qrels)
-        ):
-            self.log.warn("grades is not used: it maps qrels, or what columns.passage_label names.")
-        if config.grades and (mapped := config.columns.passage_label):
-            grades = grades_of(config)
-            if fold(mapped) == fold(self.roles.get("passage_label", "")):
-                self.read_label = lambda value: values.mapped_label(value, grades)
-        self.piped = fold(self.roles.get("passages", "")) == "retrievalcontext"
-        self._drop_empty_columns()
-        self._unprint_lists()
-        for column in filter(None, [*self.plan.signals, self.roles.get("passage_score")]):
-            for number, doubt in values.mixed_marks(
-                (n, row.get(column)) for n, row in self.table.rows
-            ):
-                self.log.problem(number, doubt, brief(column))
+        if layout.grades_apply:
+            self.read_label = partial(values.mapped_label, grades=grades_of(config))
 
-    def _drop_empty_columns(self) -> None:
-        # In our own format, and from a system, an empty text was written on purpose.
-        meant = not self.table.cells and (self.outputs or self.roles.get("query") == "query")
-        for role in ("answer", "passages", "passage"):
-            column = self.roles.get(role)
-            if column and all(values.blank(row.get(column)) for _, row in self.table.rows):
-                if meant and any(isinstance(row.get(column), str) for _, row in self.table.rows):
-                    continue
-                self.log.warn(f"{brief(column)} is empty throughout, so there is no {role} in it.")
-                del self.roles[role]
-
-    def _unprint_lists(self) -> None:
-        """A column of printed lists holds lists. One cell that looks like a list may be a text."""
-        for role in ("answer", "gold_answer"):
-            column = self.roles.get(role)
-            if not column or (not self.table.cells and column == role):
-                continue
-            plural = role == "gold_answer" and fold(column).endswith("s")
-            cells = self.flat.sample(column)
-            if plural or (cells and all(_wraps_text(cell, role) for cell in cells)):
-                self.flat.rewrite(column, printed.unprinted)
+    def how(self, role: str) -> Unwrap:
+        return self.layout.unwrap.get(role, Unwrap.TEXT)
 
     def warn(self, message: str) -> None:
         self.log.warn(message, self.number)
@@ -138,24 +99,37 @@ class RowReader:
             return None
 
     def drafts(self) -> Iterator[Draft]:
-        for numbered in self.table.rows:
-            self.number, self.row = numbered
+        texts = [self.roles.get(role) for role in _SHOWN]
+        for self.number, row in self.table.rows:
+            shown = self.table.shown.get(self.number, {})
+            self.row = row | {c: shown[c] for c in texts if c in shown} if shown else row
             before = self.log.problem_count
-            query = self.row.get(self.roles.get("query", ""))
-            talk = messages.is_list(query)
-            found = self._turns(self._draft(talk)) if talk else [self._draft(talk)]
+            given = self.row.get(self.roles.get("query", ""))
+            query = records.opened(given, self.how("query"))
+            if self.how("query") is not Unwrap.UNWRAPPED and (
+                messages.is_list(query) or messages.is_list(given)
+            ):
+                found = self._turns(self._draft(), query if isinstance(query, list) else given)
+            else:
+                draft = self._draft()
+                if is_cut(query):
+                    query = CUT
+                text = query if isinstance(query, str | Lost | None) else given
+                found = [draft] if self._ask(draft, text) else []
+                if "answer" in self.roles and "passage" not in self.roles:
+                    self._check_answered(draft, self.roles["answer"])
             for draft in found:
                 draft.sound = self.log.problem_count == before
                 yield draft
 
-    def _draft(self, talk: bool) -> Draft:
+    def _draft(self) -> Draft:
         take, role = self.take, self.roles.get
         draft = Draft(
             self.number,
             id=take(role("id"), values.name),
-            query=None if talk else take(role("query"), self._unless_blank),
+            query=None,
             gold_answer=take(role("gold_answer"), self._gold_answer),
-            answer=take(role("answer"), self._answer),
+            answer=None,
             answer_label=take(role("answer_label"), values.label),
             split=take(role("split"), records.split),
             tags=take(role("tags"), records.tags) or {},
@@ -163,47 +137,86 @@ class RowReader:
             history=take(role("history"), self._history) or None,
             conversation_id=self._if_sound("conversation_id", records.link),
             trace_id=self._if_sound("trace_id", records.link),
+            time=self._if_sound("time", values.time),
             evidence_ids=self._if_sound("evidence_ids", records.evidence_ids) or (),
             evidence_texts=self._if_sound("evidence_texts", self._evidence_texts) or (),
-            labels=self._labels(self.plan.labels),
+            labels=self._labels(self.layout.labels),
         )
-        if not draft.answer and not values.blank(self.row.get(self.errors or "")):
+        take(
+            role("answer"),
+            lambda value: self._answer(draft, records.answer(value, self.how("answer"))),
+        )
+        self._add_tags(draft.tags)
+        for column, name in self.layout.signals.items():
+            if (signal := take(column, values.number)) is not None:
+                draft.signals[storable(name)] = signal
+        if not draft.answer and not values.blank(self.row.get(self.layout.error or "")):
             # The error's own words stay in the file: they may quote a key.
             draft.answer, draft.missing = None, "its request failed"
             self.warn("the request failed, so the case counts as one with no outputs.")
-        elif (
-            "answer" in self.roles
-            and not talk
-            and "passage" not in self.roles
-            and draft.answer is None
-        ):
-            self._no_answer(self.roles["answer"])
-        self._add_tags(draft.tags)
-        for column, name in self.plan.signals.items():
-            if (signal := take(column, values.number)) is not None:
-                draft.signals[storable(name)] = signal
-        if draft.missing:
-            return draft
-        if "passage" in self.roles:
+        elif "passage" in self.roles:
             self._one_passage(draft)
-        elif (found := take(role("passages"), self._passages)) is not None:
-            draft.passages = found
-            take(role("passage_ids"), lambda ids: _beside(found, ids, "id", values.name))
-            take(role("passage_labels"), lambda given: _beside(found, given, "label", values.label))
+        else:
+            self._listed_passages(draft)
         return draft
 
+    def _ask(self, draft: Draft, query: object) -> bool:
+        """Returns whether there is a case."""
+        if not isinstance(query, Lost):
+            draft.query = self.take(self.roles.get("query"), lambda _: self._unless_blank(query))
+        elif not (self.outputs and draft.id):
+            self.warn(f"{query.cause.format('question')}, so there is no case.")
+            return False
+        return True
+
+    def _answer(self, draft: Draft, found: str | Lost | None) -> None:
+        if isinstance(found, Lost):
+            self._lose(draft, found, "answer")
+        elif found is not None:
+            draft.answer = self._text(found)
+
+    def _lose(self, draft: Draft, lost: Lost, part: str) -> None:
+        draft.missing = draft.missing or lost.cause.format(part)
+        what = "the answer is" if part == "answer" else "the passages are"
+        self.warn(
+            f"{lost.cause.format(part)}. So {what} not judged, and the case counts as missing."
+        )
+
+    def _listed_passages(self, draft: Draft) -> None:
+        take, role = self.take, self.roles.get
+        take(role("passages"), partial(self._passages, draft))
+        if (found := draft.passages) is not None:
+            take(role("passage_ids"), lambda ids: passages.beside(found, ids, "id", values.name))
+            take(
+                role("passage_labels"),
+                lambda given: passages.beside(found, given, "label", values.label),
+            )
+        elif take(role("passage_ids"), records.evidence_ids):
+            self._lose(draft, documents.NO_TEXT, "context")
+        elif self.how("answer") is Unwrap.PAYLOAD and not draft.missing:
+            # A provider's own search is in its reply, and a cut may have taken the passages too.
+            reply = records.opened(self.row.get(column := self.roles["answer"]), Unwrap.PAYLOAD)
+            around = column.partition(".")[0] + "."
+            beside = {c.rpartition(".")[2]: v for c, v in self.row.items() if c.startswith(around)}
+            if is_cut(reply) and "passages" in self.roles:
+                self._lose(draft, CUT, "context")
+            elif (beside or not isinstance(reply, str)) and (
+                given := documents.behind(reply, beside)
+            ) is not None:
+                take(role("answer"), lambda _: self._passages(draft, documents.as_passages(given)))
+
     def _add_tags(self, tags: dict[str, str]) -> None:
-        for column, name in self.plan.tags.items():
+        for column, name in self.layout.tags.items():
             if tag := (self.take(column, records.tag) or "").strip():
                 first = tags.setdefault(storable(name), tag)
                 if first != tag and marks.is_marked({name: first}) != marks.is_marked({name: tag}):
                     message = "it differs from the same name in the case's tags. Keep one."
                     self.log.problem(self.number, message, brief(column))
         for name, doubt in marks.doubts(tags):
-            column = next((c for c, own in self.plan.tags.items() if own == name), name)
+            column = next((c for c, own in self.layout.tags.items() if own == name), name)
             self.log.problem(self.number, doubt, brief(column))
 
-    def _turns(self, whole: Draft) -> list[Draft]:
+    def _turns(self, whole: Draft, talk: object) -> list[Draft]:
         """What the row says of an answer or a retrieval is about the conversation's last turn."""
         column = self.roles["query"]
         note = (
@@ -211,7 +224,7 @@ class RowReader:
         )
         if note not in self.log.notes:
             self.log.notes.append(note)
-        return self.take(column, partial(self._read_turns, whole)) or [whole]
+        return self.take(column, lambda _: self._read_turns(whole, talk)) or []
 
     def _read_turns(self, whole: Draft, value: object) -> list[Draft]:
         turns = conversations.exchanges(value, self.warn)
@@ -220,9 +233,11 @@ class RowReader:
             turns = turns[-1:]  # one request, which repeats the earlier messages
         conversation = whole.conversation_id
         if len(turns) > 1:
-            conversation = conversation or whole.id or conversation_id([t.query for t in turns])
+            conversation = (
+                conversation or whole.id or conversation_id([str(t.query) for t in turns])
+            )
         earlier = replace(whole, gold_answer=None, answer_label=None, passages=None, signals={})
-        earlier = replace(earlier, labels=(), evidence_ids=(), evidence_texts=())
+        earlier = replace(earlier, labels=(), evidence_ids=(), evidence_texts=(), missing=None)
         found = []
         for number, turn in enumerate(turns, 1):
             draft = replace(
@@ -230,17 +245,16 @@ class RowReader:
             )
             if whole.id and len(turns) > 1:
                 draft.id = f"{whole.id}-turn-{number}"
-            draft.query = self._unless_blank(turn.query)
             draft.history = (*(whole.history or ()), *self._storable(turn.history)) or None
             if not answered and turn.answer is not None:
-                draft.answer = self._text(turn.answer)
+                self._answer(draft, turn.answer)
             elif not answered and any(other.answer for other in turns):
                 self.warn("a turn has no answer, so there is none to judge for it.")
             if draft.gold_answer is None and turn.gold_answer is not None:
                 draft.gold_answer = self._gold_answer(turn.gold_answer)
             if draft.passages is None and turn.passages is not None:
-                draft.passages = passages.parse(turn.passages, self.warn)
-            found.append(draft)
+                self._passages(draft, turn.passages)
+            found += [draft] if self._ask(draft, turn.query) else []
         return found
 
     def _history(self, value: object) -> tuple[Turn, ...]:
@@ -260,7 +274,9 @@ class RowReader:
             found += self.take(column, read) or ()
         return tuple(found)
 
-    def _no_answer(self, column: str) -> None:
+    def _check_answered(self, draft: Draft, column: str) -> None:
+        if draft.missing or self.how("answer") is Unwrap.UNWRAPPED:
+            return
         # Among outputs, one that is left out counts against coverage, and is named there.
         if values.absent(self.row.get(column)) and (column in self.row or not self.outputs):
             how = "null" if column in self.row else "left out"
@@ -273,8 +289,11 @@ class RowReader:
         label = take(role("passage_label"), self.read_label)
         score = take(role("passage_score"), values.number)
         draft.passages = []
-        if text is not None:
-            named = self._labels(self.plan.passage_labels)
+        if text is not None and (lost := stands_in(text)):
+            self._lose(draft, lost, "context")
+            draft.passages = None
+        elif text is not None:
+            named = self._labels(self.layout.passage_labels)
             draft.passages.append(Passage(id_ or "", text, label, score, named))
             draft.ranks.append(take(role("rank"), values.number))
         elif (id_ or label) and values.blank(self.row.get(self.roles["passage"])):
@@ -286,38 +305,26 @@ class RowReader:
     def _unless_blank(self, value: object) -> str | None:
         return None if values.blank(value) else self._text(value)
 
-    def _answer(self, value: object) -> str:
-        return self._text(value if type(value) is str else records.answer(value))
-
     def _gold_answer(self, value: object) -> tuple[str, ...] | None:
-        return tuple(filter(None, map(self._unless_blank, records.gold_answers(value)))) or None
+        found = records.gold_answers(value, self.how("gold_answer"))
+        if isinstance(found, Lost):
+            self.warn(f"{found.cause.format('gold answer')}, so it is not used.")
+            return None
+        return tuple(filter(None, map(self._unless_blank, found))) or None
 
     def _evidence_texts(self, value: object) -> tuple[str, ...]:
-        piped = self.table.cells and fold(self.roles["evidence_texts"]) == "context"  # DeepEval's
-        return records.evidence_texts(value, self.warn, piped)
+        return records.evidence_texts(value, self.warn, self.how("evidence_texts") is Unwrap.JOINED)
 
-    def _passages(self, value: object) -> list[Passage] | None:
+    def _passages(self, draft: Draft, value: object) -> None:
         if isinstance(value, str) and _A_FILE.fullmatch(value):
             self.warn(
                 "its passages are a reference to a file, which is not opened. Give their texts."
             )
-            return None
+            return
         if self.table.cells and type(value) in (int, float):  # a workbook makes a number of 1911
             value = values.text(value)
-        return passages.parse(value, self.warn, self.piped)
-
-
-def _wraps_text(cell: object, role: str) -> bool:
-    try:
-        found = printed.unprinted(cell)
-    except BadValue:
-        return False
-    if messages.is_reply(found):
-        return True
-    texts = isinstance(found, list) and all(isinstance(part, str) for part in found)
-    return texts and (role == "gold_answer" or len(found) == 1)
-
-
-def _beside(found: list[Passage], value: object, key: str, read: Callable[[Any], Any]) -> None:
-    if not values.blank(value):
-        passages.beside(found, value, key, read)
+        found = passages.read(value, self.how("passages"), self.warn)
+        if isinstance(found, Lost):
+            self._lose(draft, found, "context")
+        else:
+            draft.passages = found

@@ -11,9 +11,10 @@ from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain import keys, marks
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.sources import datasets, messages, records, traces
+from relevance_assets.sources import datasets, records
 from relevance_assets.sources.cases import query_id
-from relevance_assets.sources.passages import numbered
+from relevance_assets.sources.payloads import messages
+from relevance_assets.sources.values import numbered
 
 
 def add(
@@ -30,7 +31,7 @@ def add(
             f"convert it first: relevance convert {path.name} > golden.jsonl"
         )
     text = path.read_bytes() if path.exists() else b""
-    if text and traces.holds_traces(path):
+    if text and datasets.holds_traces(path, config):
         raise RelevanceError(f"{path} holds traces. Name a file of cases, or a new file.")
     before = _read(path, config) if text.strip() else []
     asked, ids = {_question(case) for case in before}, {case.id for case in before}
@@ -54,6 +55,7 @@ def add(
                 id=id_,
                 conversation_id=conversation,
                 trace_id=None,
+                time=None,
                 tags=kept,
             )
     if not added:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from relevance_assets.domain.cases import NamedLabel
-from relevance_assets.sources import printed, values
+from relevance_assets.sources import values
+from relevance_assets.sources.payloads import printed
 from relevance_assets.sources.reading import MAX_NAME, BadValue, brief
 
 _SPAN = '{"start": 0, "end": 57, "label": "supported"}'

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from relevance_assets.config.datasets import ColumnsConfig
@@ -11,7 +12,7 @@ from relevance_assets.sources.reading import MAX_NAME
 # Names that mean the same in any file, best first. One that only a tool uses belongs in formats/.
 # LangSmith's `id` names a run, which is new each time; its `example_id` stays.
 ALIASES = {
-    "id": "example_id id case_id query_id question_id qid context.span_id",
+    "id": "example_id id case_id query_id question_id qid context.span_id request_id",
     "query": "query question user_input input input.value query_text prompt",
     "gold_answer": (
         "gold_answer reference ground_truth ground_truths expected_output expected_answer "
@@ -26,6 +27,7 @@ ALIASES = {
     "history": "history chat_history conversation_history",
     "conversation_id": "conversation_id",
     "trace_id": "trace_id",
+    "time": "time timestamp request_time requested_at start_time started_at created_at datetime ts",
     "evidence_ids": "evidence_ids reference_context_ids relevant_ids",
     "evidence_texts": (
         "evidence_texts evidence_text reference_contexts reference_context ground_truth_contexts "
@@ -36,7 +38,10 @@ ALIASES = {
         "passages retrieved_contexts retrieval_context retrieved_context contexts "
         "retrieved_documents retrieval.documents source_documents documents chunks context"
     ),
-    "passage_ids": "passage_ids retrieved_context_ids context_ids",
+    "passage_ids": (
+        "passage_ids retrieved_context_ids context_ids retrieved_ids retrieved_doc_ids "
+        "retrieved_document_ids retrieved_chunk_ids"
+    ),
     "passage_labels": "passage_labels",
     "passage": "passage passage_text chunk_text document_text document.content chunk document",
     "passage_id": "passage_id chunk_id document_id doc_id pid",
@@ -145,13 +150,22 @@ def guesses(column: str) -> list[Guess]:
         return []
     if (wrapper := _WRAPPER.match(column)) and wrapper[0].endswith("."):
         column = column[wrapper.end() :]
-    words = {re.sub("ies$", "y", word.lower()).removesuffix("s") for word in _WORD.findall(column)}
-    found = []
+    used, found = words(column), []
     for role, wording in _WORDINGS.items():
-        nouns, marks, alone, fillers = (words.intersection(part.split()) for part in wording)
-        if (nouns or marks or alone) and words == nouns | marks | alone | fillers:
+        nouns, marks, alone, fillers = (used.intersection(part.split()) for part in wording)
+        if (nouns or marks or alone) and used == nouns | marks | alone | fillers:
             found.append(Guess(role, sure=bool(alone or (nouns and marks))))
     return found
+
+
+def words(name: str) -> set[str]:
+    """In lower case, and in the singular."""
+    return {re.sub("ies$", "y", word.lower()).removesuffix("s") for word in _WORD.findall(name)}
+
+
+@lru_cache(maxsize=4096)
+def is_surely(name: str, role: str) -> bool:
+    return (role, True) in guesses(name)
 
 
 def role_of(column: str, mapping: ColumnsConfig) -> str | None:
@@ -160,7 +174,7 @@ def role_of(column: str, mapping: ColumnsConfig) -> str | None:
         if isinstance(mapped, str) and mapped and same(mapped, column):
             return role
     known = known_as(column)
-    return None if known in (*ALSO_TAGS, "history", "evidence_texts") else known
+    return None if known in (*ALSO_TAGS, "history", "evidence_texts", "time") else known
 
 
 def is_read(column: str, mapping: ColumnsConfig) -> bool:

@@ -60,7 +60,7 @@ def match(golden: Sequence[Case], outputs: Sequence[Case], log: Log) -> dict[str
     return {
         id_: output
         for id_, output in found.items()
-        if output.answer is not None or output.passages is not None
+        if output.answer is not None or output.passages is not None or output.missing
     }
 
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from relevance_assets.domain.cases import Passage
 from relevance_assets.domain.keys import passage_id
-from relevance_assets.sources import labels, printed, values
-from relevance_assets.sources.names import fold
+from relevance_assets.sources import labels, values
+from relevance_assets.sources.layout import Unwrap
+from relevance_assets.sources.payloads import Lost, documents, printed, stands_in, unwrap
 from relevance_assets.sources.reading import (
     MAX_NESTING,
     MAX_PASSAGES,
@@ -23,24 +24,13 @@ from relevance_assets.text.plain import storable
 
 Warn = Callable[[str], None]
 
-_KEYS = {
-    "text": "text page_content content document.content passage document chunk chunk_text body",
-    "id": "id passage_id chunk_id document.id pid",
-    "document": "doc_id document_id",
-    "label": "label",
-    "score": "score document.score retrieval_score relevance_score similarity",
-    "labels": "labels",
-}
-# Where LlamaIndex, Bedrock, LangChain and vector stores keep a passage's text, one level down.
-_INNER = (
-    "node",
-    "text_resource",
-    "content",
-    "document",
-    "kwargs",
-    "payload",
-    "_source",
-    "metadata",
+# The names that a passage's id, its document's id, its label, its score and its labels go by.
+_FIELDS = (
+    "id passage_id chunk_id document.id pid",
+    "doc_id document_id",
+    "label",
+    "score document.score retrieval_score relevance_score similarity",
+    "labels",
 )
 # A pipe beside a space, another pipe, a rule or the text's end is likelier a table's than a joint.
 _PIPE_OF_A_TABLE = re.compile(r"(?:^|[\s|]|--:?)\||\|(?:$|\s|:?--)")
@@ -56,29 +46,45 @@ def stored(value: object, warn: Warn) -> str:
     return mended
 
 
+def read(value: Any, how: Unwrap, warn: Warn) -> list[Passage] | Lost:
+    """If one passage's text is not there, the rest are not what the model was given."""
+    if isinstance(value, str) and how is not Unwrap.TEXT and not printed.is_list(value):
+        inner = unwrap(value)  # otherwise a passage that is JSON itself, and stays whole
+        value = value if documents.entries(inner) is None else documents.entries(inner)
+    if isinstance(value, Lost):
+        return value
+    try:
+        found = parse(value, warn, piped=how is Unwrap.JOINED)
+    except BadValue:
+        given = None if how is Unwrap.TEXT else documents.found_in(printed.if_whole(value))
+        if given and all(document.text is documents.NO_TEXT for document in given):
+            return documents.NO_TEXT
+        raise
+    if not found or how is Unwrap.UNWRAPPED:
+        return found
+    if how is not Unwrap.TEXT and all(values.is_id(passage.text) for passage in found):
+        return documents.NO_TEXT
+    # In our own format, one odd text among others is likelier a passage just as it was stored.
+    lost = [stands_in(passage.text) for passage in (found[:1] if how is Unwrap.TEXT else found)]
+    if how is Unwrap.TEXT and lost[0] and not all(stands_in(passage.text) for passage in found):
+        return found
+    return next(filter(None, lost), found)
+
+
 def parse(value: object, warn: Warn, piped: bool = False) -> list[Passage]:
     """In rank order. Where an id wasn't given, it is empty until `identified`."""
     entries = _entries(value, warn, piped)
     check_count(len(entries))
     found, faults = [], []
-    documents: dict[str, int] = {}
+    sources: dict[str, int] = {}
     for rank, entry in enumerate(entries, 1):
         try:
-            found.append(_passage(entry, warn, documents))
+            found.append(_passage(entry, warn, sources))
         except BadValue as fault:
             faults.append(f"passage {rank}: {fault}")
     if faults:
         raise BadValue(*faults)
     return found
-
-
-def has_text(entry: dict[str, Any]) -> bool:
-    return _keys(tuple(_unnested(entry)))[0] is not None
-
-
-def text_in(entry: dict[str, Any]) -> object:
-    fields = _unnested(entry)
-    return fields.get(_keys(tuple(fields))[0] or "")
 
 
 def check_count(count: int) -> None:
@@ -91,6 +97,8 @@ def beside(found: list[Passage], value: Any, key: str, read: Callable[[Any], Any
     if isinstance(value, str) and value.lstrip().startswith("["):
         value = printed.parse(value)
     entries = value if isinstance(value, list) else [value]
+    if values.blank(value):
+        return
     if entries and len(entries) != len(found):
         raise BadValue(f"{len(entries)} {key}s for {len(found)} passages. Give one for each.")
     for rank, entry in enumerate(entries):
@@ -120,17 +128,11 @@ def identified(found: Sequence[Passage]) -> tuple[Passage, ...]:
             seen.add(passage.id)
         else:
             stem = passage.id or passage_id(passage.text)
-            while (made := numbered(stem, repeats)) in texts:
+            while (made := values.numbered(stem, repeats)) in texts:
                 pass
             passage = replace(passage, id=made)
         result.append(passage)
     return tuple(result)
-
-
-def numbered(stem: str, repeats: dict[str, int]) -> str:
-    """`stem` the first time, then `stem-2`, `stem-3`."""
-    count = repeats[stem] = repeats.get(stem, 0) + 1
-    return stem if count == 1 else f"{stem}-{count}"
 
 
 def _entries(value: Any, warn: Warn, piped: bool) -> list[Any]:
@@ -140,8 +142,9 @@ def _entries(value: Any, warn: Warn, piped: bool) -> list[Any]:
         if not printed.is_list(value):
             return _split(value, warn) if piped and "|" in value else [value]
         value = printed.parse(value)
-    entries: list[Any] = value if isinstance(value, list) else [value]
-    if entries and all(map(_is_scored, entries)):  # LangChain's (Document, score)
+    listed = documents.entries(value)
+    entries: list[Any] = listed if isinstance(listed, list) else [value]
+    if entries and all(documents.is_scored(e) and isinstance(e[0], dict) for e in entries):
         return [{"score": score, **document} for document, score in entries]
     for _ in range(MAX_NESTING):
         if len(entries) == 1 and (inner := _inner_list(entries[0])) is not None:
@@ -167,36 +170,11 @@ def _is_number(entry: object) -> bool:
     return type(entry) in (int, float, bool) and not values.absent(entry)
 
 
-def _is_scored(entry: object) -> bool:
-    return (
-        isinstance(entry, list)
-        and len(entry) == 2
-        and isinstance(entry[0], dict)
-        and _is_number(entry[1])
-    )
-
-
-def _unnested(entry: dict[str, Any], depth: int = 3) -> dict[str, Any]:
-    """The object that has the text, with the id and the score of those around it."""
-    text = entry.get(_keys(tuple(entry))[0] or "")
-    if depth and (isinstance(text, dict) or text is None):
-        for key in _INNER:
-            if isinstance(entry.get(key), dict):
-                inner = _unnested(entry[key], depth - 1)
-                if isinstance(inner.get(_keys(tuple(inner))[0] or ""), str):
-                    inner = {k: part for k, part in inner.items() if k != "label"}  # not a grade
-                    around = _keys(tuple(entry))[1:]
-                    return {
-                        k: entry[k] for k in around if k and not isinstance(entry[k], list)
-                    } | inner
-    return entry
-
-
 def _inner_list(entry: Any) -> list[Any] | None:
     if isinstance(entry, str) and printed.is_list(entry) and entry.rstrip().endswith("]"):
         inner = printed.parse(entry)
         # A passage may itself be JSON: only a list of passages is unwrapped.
-        if all(isinstance(p, str) or (isinstance(p, dict) and _keys(tuple(p))[0]) for p in inner):
+        if all(isinstance(p, str) or documents.has_text(p) for p in inner):
             entry = inner
     return entry if isinstance(entry, list) else None
 
@@ -211,19 +189,21 @@ def _split(joined: str, warn: Warn) -> list[str]:
     return joined.split("|")
 
 
-def _passage(entry: object, warn: Warn, documents: dict[str, int]) -> Passage:
+def _passage(entry: object, warn: Warn, sources: dict[str, int]) -> Passage:
     if not isinstance(entry, dict):
         if values.absent(entry):
             raise BadValue("it is null. Give its text, or leave it out.")
-        return Passage("", stored(entry, warn))
-    fields: dict[Any, Any] = entry if type(entry.get("text")) is str else _unnested(entry)
-    text, id_, document, label, score, named = map(fields.get, _keys(tuple(fields)))
+        return Passage("", stored(documents.text_of(entry) if type(entry) is str else entry, warn))
+    text, fields = (
+        (entry["text"], entry) if type(entry.get("text")) is str else documents.opened(entry)
+    )
+    id_, document, label, score, named = map(fields.get, _keys(tuple(fields)))
     if values.absent(text):
         keys = some(key for key in entry if key != printed.CLASS)
         raise BadValue(f'it has no text, only {keys or "{}"}. Put it under "text".')
     name = values.name(id_)
     if name is None and (source := values.name(document)):
-        name = numbered(source, documents)  # chunks of one document share its id
+        name = values.numbered(source, sources)  # chunks of one document share its id
     return Passage(
         name or "",
         stored(text, warn),
@@ -234,9 +214,5 @@ def _passage(entry: object, warn: Warn, documents: dict[str, int]) -> Passage:
 
 
 @lru_cache(maxsize=256)
-def _keys(given: tuple[str, ...]) -> tuple[str | None, ...]:
-    folded = {fold(key): key for key in given}
-    return tuple(
-        next((folded[alias] for alias in map(fold, aliases.split()) if alias in folded), None)
-        for aliases in _KEYS.values()
-    )
+def _keys(given: tuple[str, ...]) -> tuple[Any, ...]:
+    return tuple(documents.key_among(given, wanted) or None for wanted in _FIELDS)

@@ -1,17 +1,23 @@
 """What a reader hands back, what it has to say on the way, and the limits that it keeps."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.spool import Spool
 
+if TYPE_CHECKING:
+    from relevance_assets.sources.layout import Layout
+
 MAX_TEXT = 1_000_000  # characters in a query, an answer or a passage
 MAX_NAME = 1_000  # characters in an id, a tag or a split
 MAX_ROW = 20_000_000  # characters in a line, or a row of CSV
+MAX_SPANS_ROW = 100_000_000  # the same in a file of traces, and in a JSON document of them
 MAX_PASSAGES = 10_000  # in a case
 MAX_MESSAGES = 1_000  # in a conversation
 MAX_NESTING = 20
@@ -30,10 +36,21 @@ class Loaded:
     path: Path
     notes: list[str] = field(default_factory=list)  # which column was taken for what
     warnings: list[str] = field(default_factory=list)
+    layout: "Layout | None" = None
 
 
 class BadValue(Exception):
     """What is wrong with a value, and what to do. Whoever catches it knows where."""
+
+
+class Failure(Exception):
+    """Why a reply gives no outputs. `wait` is set if the query may succeed when sent again.
+
+    `reason` is in our own words. Whatever comes from the reply belongs in `said`.
+    """
+
+    def __init__(self, reason: str, wait: float | None = None, said: object = None) -> None:
+        self.reason, self.wait, self.said = reason, wait, said
 
 
 class Problem(NamedTuple):
@@ -51,6 +68,8 @@ class Log:
     notes: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     problem_count: int = 0
+    names: Sequence[str] = ()  # what messages call the rows, if not by their numbers
+    pages: list[tuple[int | None, int | None]] = field(default_factory=list)  # see files/pages.py
     _doubts: dict[str, list[int]] = field(default_factory=dict)
 
     def problem(self, row: int, message: str, column: str | None = None) -> None:
@@ -73,8 +92,8 @@ class Log:
         kind = "column" if self.unit == "row" else "field"
         lines = []
         for row, column, message in sorted(self.problems, key=lambda found: found.row)[:shown]:
-            where = f"{self.unit} {row}" + (f", {kind} {column}" if column else "")
-            lines.append(f"{self.source}, {where}: {message}")
+            field_name = f", {kind} {column}" if column else ""
+            lines.append(f"{self._place([row])}{field_name}: {message}")
         if self.problem_count > shown:
             lines.append(f"{self.source}: and {self.problem_count - shown:,} more problems.")
         return lines
@@ -90,7 +109,24 @@ class Log:
         if not rows:
             return self.source
         unit = self.unit if len(rows) == 1 else f"{self.unit}s"
-        return f"{self.source}, {unit} {some(rows)}"
+        named = some([self.names[row - 1] for row in rows], 3) if self.names else some(rows)
+        return f"{self.source}, {unit} {named}"
+
+    @contextmanager
+    def opening(self) -> Iterator[None]:
+        """Whatever stops the file from being read becomes a message that names it."""
+        try:
+            yield
+        except UnicodeDecodeError:
+            raise self.error(
+                'it is not text in UTF-8. Save it again as UTF-8 (in Excel, as "CSV UTF-8" or xlsx).'
+            ) from None
+        except OSError as error:
+            raise self.error(f"it can't be read: {error.strerror or error}.") from None
+        except MemoryError:
+            raise self.error("there is not enough memory to read it. Split it.") from None
+        except BadValue as fault:
+            raise self.error(str(fault)) from None
 
 
 @dataclass
@@ -99,6 +135,7 @@ class RawTable:
     log: Log
     cells: bool = False  # a grid, where an empty cell and an empty text look alike
     in_memory: bool = False  # so that no dataset's mapping applies to it
+    shown: dict[int, dict[str, str]] = field(default_factory=dict)  # formatted cells, by row
 
 
 def check_columns(count: int, log: Log) -> None:
@@ -106,6 +143,21 @@ def check_columns(count: int, log: Log) -> None:
         raise log.error(
             f"it has more than {MAX_COLUMNS:,} columns, which is the limit. Remove some."
         )
+
+
+def mapping_advice(mappable: bool, **columns: str | list[str]) -> str:
+    """What to do so that these columns get these roles. A mapping can be pasted as it is."""
+    if mappable:
+        lines = (f"columns.{r} = {json.dumps(c, ensure_ascii=False)}" for r, c in columns.items())
+        return f"give the dataset {' and '.join(lines)} in relevance.toml"
+    return " and ".join(
+        f"put signals. before the names {some(column)}"
+        if isinstance(column, list)
+        else f"give {brief(column)} as a column named {role}"
+        if column
+        else "remove that column"
+        for role, column in columns.items()
+    )
 
 
 def some(names: Iterable[object], shown: int = 5) -> str:

@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from relevance_assets.domain.cases import HOLDOUT, Case, Label
-from relevance_assets.sources import labels, messages, names, passages, printed, values
+from relevance_assets.sources import labels, names, passages, payloads, values
+from relevance_assets.sources.layout import Unwrap
+from relevance_assets.sources.payloads import Lost, documents, messages, printed
 from relevance_assets.sources.reading import MAX_NAME, BadValue, brief
 from relevance_assets.text.plain import storable
 
@@ -19,24 +21,33 @@ def split(value: object) -> str | None:
     return HOLDOUT if name and names.fold(name) == HOLDOUT else name
 
 
-def answer(value: object) -> str:
+def opened(value: Any, how: Unwrap) -> Any:
+    """A cell without the encodings that its column has."""
+    if not isinstance(value, str) or how is Unwrap.UNWRAPPED:
+        return value
+    if how is Unwrap.TEXT and not value.startswith(("data:", "event:")):
+        return payloads.stands_in(value) or value
+    return payloads.unwrap(value, quoted=how is Unwrap.QUOTED)
+
+
+def answer(value: object, how: Unwrap) -> str | Lost | None:
     """A text, or what a model's API or a pipeline returns around one."""
-    if isinstance(value, list) and messages.is_reply(value):
-        return messages.reply(value) or ""
-    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
-        value = value[0]
-    return values.text(value)
+    found = opened(value, how)
+    if found is None or isinstance(found, Lost):
+        return found
+    if not isinstance(found, dict) or isinstance(value, str):  # an object's field is a column
+        if (text := payloads.answer(found, plain=True)) is not None:
+            return text
+    return "" if messages.is_list(found) else values.text(value)
 
 
-def gold_answers(value: object) -> list[str]:
+def gold_answers(value: Any, how: Unwrap) -> list[str] | Lost:
     """A list holds several, each right alone."""
-    if isinstance(value, list) and not messages.is_reply(value):
-        return [values.text(part) for part in value if not values.blank(part)]
-    return [answer(value)]
-
-
-def gold_answer(value: object) -> str:
-    return "\n".join(gold_answers(value))
+    listed = printed.unprinted(value) if how is Unwrap.PAYLOAD else value
+    if isinstance(listed, list) and not any(isinstance(part, dict | list) for part in listed):
+        return [values.text(part) for part in listed if not values.blank(part)]
+    found = answer(listed, how)
+    return found if isinstance(found, Lost) else [found or ""]
 
 
 def evidence_ids(value: Any) -> tuple[str, ...]:
@@ -52,7 +63,7 @@ def evidence_ids(value: Any) -> tuple[str, ...]:
 def evidence_texts(value: Any, warn: passages.Warn, piped: bool = False) -> tuple[str, ...]:
     """One text or several, written as passages are, or as texts by their ids."""
     given = printed.unprinted(value)
-    if isinstance(given, dict) and not passages.has_text(given):
+    if isinstance(given, dict) and not documents.has_text(given):
         given = list(given.values())
     if not isinstance(given, str):
         entries = given if isinstance(given, list) else [given]
@@ -149,6 +160,7 @@ def to_record(case: Case) -> dict[str, Any]:
         history=[turn._asdict() for turn in case.history] or None,
         conversation_id=case.conversation_id,
         trace_id=case.trace_id,
+        time=case.time and f"{case.time.isoformat()}Z",
         evidence_ids=list(case.evidence_ids) or None,
         evidence_texts=list(case.evidence_texts) or None,
     )

@@ -6,8 +6,8 @@ from dataclasses import replace
 from relevance_assets.config.datasets import SampleConfig
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.keys import digest
-from relevance_assets.sources.passages import numbered
 from relevance_assets.sources.reading import Loaded
+from relevance_assets.sources.values import numbered
 
 
 def joined(readings: Sequence[Loaded]) -> Loaded:
@@ -23,7 +23,9 @@ def joined(readings: Sequence[Loaded]) -> Loaded:
             found[id_] = replace(case, id=id_)
     notes = dict.fromkeys(note for reading in readings for note in reading.notes)
     warnings = [warning for reading in readings for warning in reading.warnings]
-    return Loaded(list(found.values()), readings[-1].path, list(notes), warnings)
+    return Loaded(
+        list(found.values()), readings[-1].path, list(notes), warnings, readings[-1].layout
+    )
 
 
 def sampled(reading: Loaded, sample: SampleConfig) -> Loaded:

@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain.cases import RELEVANT, Case, Label, Passage
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.sources import json_files, passages, values
+from relevance_assets.sources import passages, values
 from relevance_assets.sources.drafts import grades_of
-from relevance_assets.sources.files import locate, opening
+from relevance_assets.sources.files import json_files, locate
 from relevance_assets.sources.reading import BadValue, Loaded, Log, brief, some
 from relevance_assets.text.plain import storable
 
@@ -40,7 +40,7 @@ def kind(path: Path) -> Literal["beir", "run", "qrels"] | None:
     """By its first line, since these files go by any name."""
     if path.is_dir():
         return "beir"
-    with opening(Log(str(path))), path.open(encoding="utf-8-sig", errors="replace") as file:
+    with Log(str(path)).opening(), path.open(encoding="utf-8-sig", errors="replace") as file:
         first = file.read(4096).strip().partition("\n")[0].strip()
     if first.startswith(("{", "[")):
         return None
@@ -100,7 +100,7 @@ def read(path: Path, config: DatasetConfig, root: Path, outputs: bool = False) -
     if empty := [id_ for id_ in kept if id_ not in ranking]:
         log.warn(f"the run has nothing for {some(empty)}: each is an empty retrieval.")
     cases = []
-    with opening(log):
+    with log.opening():
         for id_ in kept:
             scores, labels = ranking.get(id_, {}), judged.get(id_, {})
             passages.check_count(len(scores))
@@ -146,7 +146,7 @@ def _check_found(wanted: Mapping[str, Any], found: Container[str], what: str, lo
 
 
 def _lines(path: Path, log: Log) -> Iterator[tuple[int, str]]:
-    with opening(log), path.open(encoding="utf-8-sig") as file:
+    with log.opening(), path.open(encoding="utf-8-sig") as file:
         yield from json_files.lines(file, log)
 
 

@@ -1,10 +1,12 @@
 """Single values, as people and their tools write them: text, ids, numbers, labels."""
 
 import datetime
+import json
 import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -26,10 +28,58 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _POINTED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 # Groups of thousands, then decimals after another mark: 1,200.5, 1.200,5, 1 200, 12,00,000.
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([,. '’])(?:\d{2,3}\2)*\d{3})(?:(?!\2)([.,])(\d+))?")
+_AN_ID = re.compile(r"(?=.*[\d_/.:#@-])[!-~]+\w")
 _GRADE = r"([1-5])(?:[.,]0+)?"
 _RANGE = re.compile(rf"{_GRADE}(?: ?(?:[-‐–—−]|\.\.|to) ?{_GRADE})?")
 _PAIR = re.compile(rf"[\[(] ?{_GRADE}(?:[,; ] ?{_GRADE})? ?[\])]")
 _LABELS = {(low, high): Label(low, high) for low in GRADES for high in GRADES if low <= high}
+
+
+def is_id(value: object) -> bool:
+    """Whether it looks like a key, a file's name or an address: no space, and not just a word."""
+    return isinstance(value, str) and 4 < len(value) <= MAX_NAME and bool(_AN_ID.fullmatch(value))
+
+
+def is_prose(cells: list[Any], words: int = 2) -> bool:
+    """Texts that were written for each case, unlike ids, numbers and categories."""
+    texts = [str(cell) for cell in cells if isinstance(cell, str | list)]
+    # Chinese, Japanese and Thai have no spaces: two such letters count as a word.
+    worded = [
+        t for t in texts if len(re.findall(r"[\u0e00-\ud7ff]{2}|[^\W\d_]\S*", t[:500])) >= words
+    ]
+    return 3 * len(worded) > len(cells) and 2 * len(set(texts)) > len(texts)
+
+
+def numbered(stem: str, repeats: dict[str, int]) -> str:
+    """`stem` the first time, then `stem-2`, `stem-3`."""
+    count = repeats[stem] = repeats.get(stem, 0) + 1
+    return stem if count == 1 else f"{stem}-{count}"
+
+
+def moment(value: Any) -> datetime.datetime | None:
+    """From ISO 8601, or a count of seconds or their parts since 1970. With no zone, it is UTC."""
+    with suppress(ValueError, OverflowError, OSError):
+        if isinstance(value, str):
+            is_count = value.replace(".", "", 1).isdecimal()
+            value = float(value) if is_count else datetime.datetime.fromisoformat(value.strip())
+        if type(value) in (int, float) and 0 <= value < 1e20:
+            while value > 1e10:
+                value /= 1000
+            return datetime.datetime.fromtimestamp(value, datetime.UTC)
+        if isinstance(value, datetime.datetime):
+            return (value if value.tzinfo else value.replace(tzinfo=datetime.UTC)).astimezone(
+                datetime.UTC
+            )
+    return None
+
+
+def time(value: object) -> datetime.datetime | None:
+    """When a request was made. A small number is a duration or a count."""
+    if blank(value):
+        return None
+    if (found := moment(value)) is None or found.year < 2001:
+        raise BadValue(f"{brief(value)} is not a time. Write it as 2026-03-14T09:30:00Z.")
+    return datetime.datetime.combine(found.date(), found.time())
 
 
 def absent(value: object) -> bool:
@@ -83,6 +133,10 @@ def _spelled(value: object) -> str:
     kind = type(value).__name__
     kind = {"list": "a list", "dict": "an object"}.get(kind, kind)
     raise BadValue(f"this is {kind}, where text is expected. Give the text alone.")
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def name(value: object) -> str | None:

@@ -16,7 +16,7 @@ from relevance_assets.warehouse.database import Database, Row
 
 _STORED_AS_THEY_ARE = (
     *("query", "gold_answer", "answer", "tags", "signals", "split", "missing"),
-    *("conversation_id", "trace_id"),
+    *("conversation_id", "trace_id", "time"),
 )
 _CHOSEN = "snapshot_id = $id AND ($only IS NULL OR case_id IN (SELECT unnest($only::VARCHAR[])))"
 
@@ -251,6 +251,7 @@ def _case_row(snapshot_id: str, position: int, case: Case) -> Row:
         "history": [turn._asdict() for turn in case.history],
         "conversation_id": case.conversation_id,
         "trace_id": case.trace_id,
+        "time": case.time,
         "evidence_ids": list(case.evidence_ids),
         "evidence_texts": list(case.evidence_texts),
         "evidence_held": _evidence_held(case),

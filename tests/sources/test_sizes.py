@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from relevance_assets.sources import grids, sizes
+from relevance_assets.sources.files import grids, sizes
 
 
 def workbook_with(path, rows):

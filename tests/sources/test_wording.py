@@ -83,7 +83,7 @@ def test_a_warning_gives_its_doubt(read, content, said):
         ([PROMPTFOO | {"promptIdx": n} for n in (0, 1)], "2 prompts or providers, whose scores"),
         (
             [{"messages": [USER, {"role": "tool", "content": "Cats purr."}]}],
-            "tools' results are not read as passages",
+            "the result of a tool is not read as passages",
         ),
     ],
 )

@@ -16,7 +16,9 @@ from relevance_assets.domain.files import replacing
 from relevance_assets.domain.keys import digest
 from relevance_assets.domain.metrics import LATENCY, SIGNAL
 from relevance_assets.domain.spool import Spool
-from relevance_assets.sources import cases, json_files, outputs, records
+from relevance_assets.sources import cases, outputs, profiling, records
+from relevance_assets.sources.files import json_files
+from relevance_assets.sources.payloads import stands_in
 from relevance_assets.sources.reading import MAX_ROW, BadValue, Log, RawTable
 
 
@@ -112,7 +114,9 @@ def read_output(case: Case, output: Mapping[str, Any], seconds: float) -> Case:
         raise BadValue(f"{field}: {message}" if field else message)
     read = found.get(case.id, Case(case.id, case.query))
     # In a file, a column of nothing but blanks means no answers. Here it is an answer.
-    if read.answer is None and isinstance(output.get("answer"), str):
+    if isinstance(text := output.get("answer"), str) and read.answer is None and not read.missing:
+        if lost := stands_in(text):
+            raise BadValue(f"{lost.cause.format('answer')}.")
         read = replace(read, answer="")
     if read.answer is None and read.passages is None:
         raise BadValue("it is empty.")
@@ -125,7 +129,9 @@ def matched(golden: Sequence[Case], table: RawTable, log: Log) -> dict[str, Case
     if not table.rows:
         return {}
     unmapped = DatasetConfig(path=Path())  # the dataset's `columns` describes its own file
-    return outputs.match(golden, cases.build(table, unmapped, outputs=True), log)
+    layout = profiling.profile(table, unmapped, outputs=True)
+    found = outputs.match(golden, cases.read(table, layout, unmapped, outputs=True), log)
+    return {id_: o for id_, o in found.items() if o.answer is not None or o.passages is not None}
 
 
 def _table(written: IO[bytes], log: Log) -> RawTable:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
-from relevance_assets.domain.cases import Passage
+from relevance_assets.sources.payloads import Lost
+from relevance_assets.sources.payloads.documents import Document
 from relevance_assets.sources.traces.spans import TraceSpan
 
 # Formatting a passage into a prompt changes its spacing and punctuation, and may escape them.
@@ -17,25 +17,47 @@ def letters(text: str) -> str:
     return _NOT_A_LETTER.sub("", _ESCAPE.sub(lambda code: chr(int(code[1], 16)), text))
 
 
-def finds_documents(span: TraceSpan) -> bool:
-    return span.kind in ("retriever", "reranker")
+def check_guesses(root: TraceSpan) -> None:
+    """A step that is named like a search may write queries, wrap the real search, or answer."""
+    spans = list(root.walk())
+    asked = {text for span in spans if span.kind == "retriever" for text in span.arguments}
+    for span in (span for span in spans if span.guessed and span.documents):
+        texts = [document.text for document in span.documents or ()]
+        inner = list(span.walk())[1:]
+        if span.kind == "retriever" and not {*asked, root.question}.isdisjoint(texts):
+            are_passages = False
+        elif any(one.finds_documents for one in inner):
+            are_passages = len(texts) > 1  # one text is their documents joined, or an answer
+        elif span.answer in texts:
+            are_passages = any(in_prompt(span.documents or (), one.prompt) for one in spans)
+        else:
+            written = "".join(str(one.answer) for one in inner if span.kind == "retriever")
+            are_passages = not any(str(text) in written for text in texts)
+        if not are_passages:
+            span.kind, span.documents = "step", None
 
 
-def retrieved(steps: Sequence[TraceSpan]) -> list[Passage] | None:
+def retrieved(steps: Sequence[TraceSpan]) -> list[Document] | None:
     """What the retrievers returned, after any reranker. `steps` has none inside another."""
     known = {
-        passage.id: passage
+        document.id: document.text
         for step in steps
         for span in step.walk()
-        for passage in span.documents or ()
-        if passage.id and passage.text
+        for document in span.documents or ()
+        if document.id and isinstance(document.text, str)
     }
-    settled: list[Passage] = []  # from earlier rounds of retrieving and reranking
-    current: list[Passage] | None = None
+    settled: list[Document] = []  # from earlier rounds of retrieving and reranking
+    current: list[Document] | None = None
     reranked = False
-    for step in filter(finds_documents, steps):
-        if (found := _returned(step, known)) is None:
+    for step in (step for step in steps if step.finds_documents):
+        # An outer retriever has the last word, since it may merge or filter its inner ones.
+        recorded = (s.documents for s in step.walk() if s.finds_documents)
+        if (given := next((found for found in recorded if found is not None), None)) is None:
             continue
+        found = [
+            d._replace(text=known.get(d.id, d.text)) if isinstance(d.text, Lost) else d
+            for d in given
+        ]
         if step.kind == "reranker":
             current, reranked = found, True
         elif reranked:
@@ -45,28 +67,15 @@ def retrieved(steps: Sequence[TraceSpan]) -> list[Passage] | None:
     return None if current is None else _joined(settled, current)
 
 
-def _returned(step: TraceSpan, known: dict[str, Passage]) -> list[Passage] | None:
-    """An outer retriever has the last word, since it may merge or filter its inner ones."""
-    recorded = (s for s in step.walk() if finds_documents(s) and s.documents is not None)
-    if (span := next(recorded, None)) is None:
-        return None
-    return [
-        replace(passage, text=known[passage.id].text)
-        if not passage.text and passage.id in known
-        else passage
-        for passage in span.documents or ()
-    ]
+def _joined(earlier: list[Document], later: list[Document]) -> list[Document]:
+    seen = {document.text for document in earlier}
+    return earlier + [document for document in later if document.text not in seen]
 
 
-def _joined(earlier: list[Passage], later: list[Passage]) -> list[Passage]:
-    seen = {passage.text or passage.id for passage in earlier}
-    return earlier + [passage for passage in later if (passage.text or passage.id) not in seen]
-
-
-def in_prompt(passages: Sequence[Passage], prompt: str) -> list[Passage]:
+def in_prompt(passages: Sequence[Document], prompt: str) -> list[Document]:
     """Those that the prompt holds, in its order."""
     rest = letters(prompt)
-    texts = [letters(passage.text) for passage in passages]
+    texts = [letters(p.text) if isinstance(p.text, str) else "" for p in passages]
     positions: dict[str, int] = {}
     # Longest first, and each is blanked out once found: one passage may lie inside another.
     distinct = list(filter(None, dict.fromkeys(texts)))

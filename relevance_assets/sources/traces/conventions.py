@@ -1,127 +1,214 @@
-"""What a span's attributes mean, in OpenInference, OpenTelemetry GenAI, Langfuse and MLflow."""
+"""What a span's attributes mean, in the conventions of each tracer."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import Any
 
-from relevance_assets.sources import values
+from relevance_assets.sources import names, payloads, values
+from relevance_assets.sources.payloads import Lost, documents, messages, unwrap
+from relevance_assets.sources.payloads.documents import Document
+from relevance_assets.sources.payloads.unwrapping import first, leaves, longest_text
 from relevance_assets.sources.reading import MAX_NESTING, TOO_DEEP, BadValue
-from relevance_assets.sources.traces import payloads
-from relevance_assets.sources.traces.payloads import decoded, first, unprinted
-from relevance_assets.sources.traces.spans import Kind, TraceSpan, nanoseconds
+from relevance_assets.sources.traces.exports import RecordedSpan
+from relevance_assets.sources.traces.spans import NO_TIME, Kind, TraceSpan
 
-_KIND = (
-    *("openinference.span.kind", "langfuse.observation.type", "mlflow.spanType"),
-    "gen_ai.operation.name",
-)
-_INPUT = (
-    *("input.value", "langfuse.observation.input", "langfuse.trace.input", "mlflow.spanInputs"),
-    *("traceloop.entity.input", "gen_ai.retrieval.query.text", "gen_ai.tool.call.arguments"),
-)
-_OUTPUT = (
-    *("output.value", "langfuse.observation.output", "langfuse.trace.output", "mlflow.spanOutputs"),
-    *("traceloop.entity.output", "gen_ai.tool.call.result"),
-)
-_MESSAGES_IN = ("llm.input_messages", "gen_ai.input.messages", "gen_ai.prompt")
-_MESSAGES_OUT = ("llm.output_messages", "gen_ai.output.messages", "gen_ai.completion")
-_DOCUMENTS = ("reranker.output_documents", "retrieval.documents", "gen_ai.retrieval.documents")
-_SESSION = (
-    *("session.id", "gen_ai.conversation.id", "langfuse.session.id", "mlflow.trace.session"),
-    "traceloop.association.properties.session_id",
-)
-_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("llm", "generation", "chat_model", "chat"), "model"),
-    **dict.fromkeys(("text_completion", "generate_content"), "model"),
-    **dict.fromkeys(("retriever", "retrieval"), "retriever"),
+UNREAD = Lost("the recorded {} is in a form that is not known")
+
+# For each, the attributes that may hold it, best first.
+_ATTRIBUTES = {
+    "kind": """openinference.span.kind langfuse.observation.type mlflow.spanType
+        langsmith.span.kind ai.operationId gen_ai.operation.name traceloop.span.kind""",
+    "input": """input.value langfuse.observation.input langfuse.trace.input mlflow.spanInputs
+        traceloop.entity.input gen_ai.retrieval.query.text gen_ai.tool.call.arguments ai.prompt
+        ai.toolCall.args tool_arguments pydantic_ai.all_messages gcp.vertex.agent.llm_request""",
+    "output": """output.value langfuse.observation.output langfuse.trace.output mlflow.spanOutputs
+        traceloop.entity.output gen_ai.tool.call.result final_result ai.response.object
+        ai.response.text ai.toolCall.result tool_response gcp.vertex.agent.tool_response
+        gcp.vertex.agent.llm_response""",
+    "sent": "llm.input_messages gen_ai.input.messages gen_ai.prompt ai.prompt.messages",
+    "received": "llm.output_messages gen_ai.output.messages gen_ai.completion",
+    "documents": "reranker.output_documents retrieval.documents gen_ai.retrieval.documents",
+    "tool": "tool.name gen_ai.tool.name ai.toolCall.name",
+    "session": """session.id gen_ai.conversation.id langfuse.session.id mlflow.trace.session
+        traceloop.association.properties.session_id langsmith.metadata.session_id
+        langsmith.metadata.thread_id ai.telemetry.metadata.sessionId""",
+}
+_KEYS = {meaning: keys.split() for meaning, keys in _ATTRIBUTES.items()}
+_PLAIN = ("final_result", "ai.response.text", "gen_ai.retrieval.query.text")
+_KINDS: dict[Kind, str] = {
+    "model": "llm|generation|chat_model|chat|text_completion|generate_content|ai.*do(generate|stream)",
+    "retriever": "retriever|retrieval",
     "reranker": "reranker",
-    **dict.fromkeys(("embedding", "embeddings", "guardrail", "evaluator"), "aside"),
+    "aside": r"embeddings?|guardrail|evaluator|ai\.embed.*",
 }
 # Tracers give no kind to an application's own functions, or to LlamaIndex's postprocessors.
 _RETRIEVES = re.compile("retriev|search", re.IGNORECASE)
+_WRITES_QUERIES = re.compile(
+    "(generat|expand|rewrit|rephras|build|create|make|plan).*(quer|term|keyword)|search_?queries$",
+    re.IGNORECASE,
+)
 _NARROWS = re.compile("rerank|postprocess|compress", re.IGNORECASE)
 _INDEXED = re.compile(r"\.(\d{1,6})(?:\.|$)")
 
 
-def span(
-    attributes: Mapping[str, Any],
-    *,
-    trace_id: object,
-    span_id: object,
-    parent_id: object,
-    name: object,
-    start: object,
-    failed: bool,
-) -> TraceSpan:
-    trace, own = values.name(trace_id), values.name(span_id)
-    if trace is None or own is None:
-        raise BadValue("a span has no trace id or no span id. Export both.")
-    given = _with_lists(attributes)
-    stated = str(decoded(first(given, *_KIND)) or "").lower()
+def span(recorded: RecordedSpan, mapped: Iterable[str]) -> TraceSpan:
+    """`mapped` are the fields that the dataset names, as SPAN:FIELD."""
+    given = _with_lists(recorded.attributes)
+    stated = _name(given, "kind").lower()
     found = TraceSpan(
-        trace_id=trace,
-        id=own,
-        parent_id=values.name(parent_id),
-        name=str(name or ""),
-        start=nanoseconds(start),
-        kind=_KINDS.get(stated, "step"),
-        tool=stated in ("tool", "execute_tool"),
-        failed=failed or given.get("langfuse.observation.level") == "ERROR",
-        session=values.name(decoded(first(given, *_SESSION))),
+        trace_id=recorded.trace_id,
+        id=recorded.id,
+        parent_id=recorded.parent_id,
+        name=recorded.name,
+        start=recorded.start or NO_TIME,
+        kind=next((kind for kind, said in _KINDS.items() if re.fullmatch(said, stated)), "step"),
+        tool=stated in ("tool", "execute_tool", "ai.toolcall") or "gen_ai.tool.name" in given,
+        failed=recorded.failed or given.get("langfuse.observation.level") == "ERROR",
+        dropped=recorded.dropped,
+        is_outermost=recorded.is_outermost,
+        session=_name(given, "session") or None,
     )
-    if not stated and first(given, *_MESSAGES_IN) is not None:
+    taken, result, sent, received, listed = (
+        _payload(given, meaning) for meaning in ("input", "output", "sent", "received", "documents")
+    )
+    if not stated and (sent is not None or "gcp.vertex.agent.llm_request" in given):
         found.kind = "model"
-    if found.kind != "aside":
-        _read_content(found, given)
-    return found
-
-
-def _read_content(found: TraceSpan, given: Mapping[str, Any]) -> None:
-    taken, result = _payload(given, _INPUT), _payload(given, _OUTPUT)
-    sent, received = (_list(first(given, *keys)) for keys in (_MESSAGES_IN, _MESSAGES_OUT))
+    output = received if result is None else result
+    fields = given | {"input": sent if taken is None else taken}
+    fields["output"] = listed if output is None else output
+    for place in mapped:
+        pattern, _, path = place.rpartition(":")
+        if found.name == pattern or fnmatchcase(found.name, pattern or "*"):
+            if (value := _at(fields, path.removeprefix("attributes."))) is not None:
+                found.mapped[place] = value
+    if found.kind == "aside":
+        return found
     # Around a model, OpenInference lists only a chat's first message: the arguments have them all.
-    for source in (sent, taken) if found.kind == "model" else (taken, sent):
-        if found.question is None:
-            found.question, found.history = payloads.question(source)
+    inputs, outputs = (taken, sent), (result, received)
     if found.kind == "model":
-        instructions = first(given, "gen_ai.system_instructions")
-        prompt = [instructions, sent or _list(given.get("llm.prompts")) or taken]
-        found.prompt = "\n".join(payloads.strings(prompt))
-    elif (listed := first(given, *_DOCUMENTS)) is not None:
-        found.documents = payloads.documents(unprinted(listed))
-        if found.kind == "step":
-            found.kind = "reranker" if _DOCUMENTS[0] in given else "retriever"
+        inputs, outputs = inputs[::-1], outputs[::-1]
+        _read_prompt(found, given, sent, taken)
+    asked = [payloads.question(source) for source in inputs]
+    best = _best([one.text for one in asked])
+    found.question, found.history, found.arguments = next(one for one in asked if one.text is best)
+    if not (found.finds_documents or found.tool):
+        found.answer = _best([payloads.answer(source) for source in outputs])
+    if found.kind == "model":
+        found.documents = documents.behind(*inputs, *outputs)
     else:
-        method = found.name.rpartition(".")[2]  # RetrieverQueryEngine.query is no retriever
-        narrows = found.kind == "reranker" or bool(_NARROWS.search(found.name))
-        retrieves = found.kind == "retriever" or bool(_RETRIEVES.search(method))
-        found.documents = payloads.documents(result, bare_texts=narrows or retrieves)
-        # A whole chain, such as RetrievalQA, gives an answer beside its documents.
-        if found.kind == "step" and found.documents is not None and not payloads.answer(result):
-            if narrows:
-                found.kind = "reranker"
-            elif retrieves or (found.tool and found.documents):
-                found.kind = "retriever"
-    if found.kind in ("model", "step") and not found.tool:
-        given_back = (received, result) if found.kind == "model" else (result, received)
-        found.answer = next(filter(None, map(payloads.answer, given_back)), None)
-
-
-def _payload(given: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
-    value = first(given, *keys)
-    # A user may paste JSON as a question. OpenInference says when a value is mere text.
-    if given.get(keys[0].replace("value", "mime_type")) == "text/plain":
-        return value
-    found = decoded(value)
-    if isinstance(found, str) and keys[0] in given and not given.get(keys[0][:-5] + "mime_type"):
-        return value  # a text in quotation marks of its own
+        _read_documents(found, given, output, listed)
+    if found.finds_documents:
+        found.arguments = tuple(text for _, text in leaves(fields["input"]) if len(text) < 500)
+    _note_unread(found, fields)
     return found
 
 
-def _list(value: Any) -> Any:
-    try:
-        return unprinted(value)
-    except BadValue:  # a prompt that merely starts with a bracket
+def _name(given: Mapping[str, Any], meaning: str) -> str:
+    found = unwrap(first(given, *_KEYS[meaning]), quoted=True)
+    return "" if isinstance(found, Lost | dict | list) else values.name(found) or ""
+
+
+def _payload(given: Mapping[str, Any], meaning: str) -> Any:
+    if (key := next((key for key in _KEYS[meaning] if key in given), None)) is None:
+        return None
+    value, mime_type = given[key], given.get(f"{meaning}.mime_type")
+    # A user may paste JSON as a question. OpenInference says when a value is mere text.
+    if mime_type == "text/plain" and str(value).lstrip().startswith(("{", "[")):
+        return payloads.stands_in(value) or value
+    is_bare = key in _PLAIN or (key.endswith(".value") and mime_type != "application/json")
+    return unwrap(value, quoted=not (is_bare or "mlflow.spanType" in given))
+
+
+def _best(found: list[Any]) -> Any:
+    """The first text, or else the first reason why there is none."""
+    texts = (one for one in found if isinstance(one, str) and one)
+    return next(texts, next(filter(None, found), None))
+
+
+def _read_prompt(found: TraceSpan, given: Mapping[str, Any], sent: Any, taken: Any) -> None:
+    instructions = [given.get("gen_ai.system_instructions")]
+    # Where the messages lack the instructions, the call's arguments have them.
+    if sent and isinstance(taken, dict):
+        instructions += [taken.get(key) for key in ("system", "instructions", "config")]
+    parts = list(_texts([instructions, sent or given.get("llm.prompts") or taken]))
+    texts = [part for part in parts if isinstance(part, str)]
+    found.prompt, found.lengths = "\n".join(texts), tuple(map(len, texts))
+    found.prompt_is_whole = len(texts) == len(parts) and not found.dropped
+
+
+def _texts(value: Any, depth: int = 0) -> Iterator[str | Lost]:
+    """Every text in a model's input, but for its own earlier answers."""
+    value = unwrap(value)  # a tool's result is often JSON inside a message
+    if isinstance(value, str | Lost):
+        yield value
+    elif isinstance(value, dict) and messages.role_of(value) != messages.ASSISTANT:
+        yield from _texts(list(value.values()), depth)
+    elif isinstance(value, list) and depth < MAX_NESTING:
+        yield from (text for part in value for text in _texts(part, depth + 1))
+
+
+def _read_documents(found: TraceSpan, given: Mapping[str, Any], result: Any, listed: Any) -> None:
+    # RetrieverQueryEngine.query is no retriever. OpenLLMetry ends a function's name in .task.
+    method = re.sub(r"\.(task|tool)$", "", found.name).rpartition(".")[2]
+    method = "" if _WRITES_QUERIES.search(method) else method
+    narrows = _NARROWS.search(found.name) or "reranker.output_documents" in given
+    searches = _RETRIEVES.search(method) or (
+        found.tool and documents.searches(_name(given, "tool") or found.name)
+    )
+    from_a_search = bool(found.finds_documents or narrows or searches or listed is not None)
+    source = unwrap(result) if listed is None else listed
+    # A whole chain, such as RetrievalQA, gives an answer beside its documents.
+    is_chain = isinstance(source, dict) and listed is None and found.answer
+    found.documents = documents.found_in(source, from_a_search and not is_chain)
+    if found.documents is None and not (found.finds_documents or found.tool):
+        found.documents = documents.behind(result)
+    elif found.documents is None and found.finds_documents and source not in (None, {}):
+        found.documents = [Document("", UNREAD)]
+    elif found.kind == "step" and found.documents is not None and not is_chain:
+        if from_a_search or (found.tool and found.documents):
+            found.kind, found.guessed = "reranker" if narrows else "retriever", listed is None
+    lacks = found.documents is None or any(one.text is UNREAD for one in found.documents)
+    if (
+        lacks
+        and source not in (None, {})
+        and (found.finds_documents or found.tool or (searches and not found.answer))
+    ):
+        path, text = longest_text(source, "output")
+        if found.finds_documents or values.is_prose([text], words=5):
+            found.unread["passages"] = path or "output"
+
+
+def _note_unread(found: TraceSpan, fields: Mapping[str, Any]) -> None:
+    """Where a question or an answer may be that was not read, for a message to point at."""
+    if found.finds_documents or found.tool or (found.question and found.answer):
+        return
+    for role, read, field in (
+        ("query", found.question, "input"),
+        ("answer", found.answer, "output"),
+    ):
+        if not read and fields[field] is not None and (role == "query" or not found.documents):
+            path, text = longest_text(fields[field], field)
+            if text.strip() or (role == "answer" and found.kind == "step"):
+                found.unread[role] = path or field
+        elif not read and found.kind == "step":
+            own = (key for key in fields if names.known_as(key.rpartition(".")[2]) == role)
+            if key := next((key for key in own if "." in key and " " in str(fields[key])), None):
+                found.unread[role] = key
+
+
+def _at(value: Any, path: str) -> Any:
+    """What a dotted path leads to. Through a list it leads to each entry's, or with a number to one."""
+    if not path or isinstance(value := unwrap(value), Lost):
         return value
+    step, _, rest = path.partition(".")
+    if isinstance(value, list) and step.lstrip("-").isdecimal():
+        return _at(value[int(step)], rest) if -len(value) <= int(step) < len(value) else None
+    if isinstance(value, list):
+        found = [_at(entry, path) for entry in value if isinstance(entry, dict)]
+        return [one for one in found if one is not None] or (None if value else [])
+    keys = [k for k in value if f"{path}.".startswith(f"{k}.")] if isinstance(value, dict) else []
+    return _at(value[key := max(keys, key=len)], path[len(key) + 1 :]) if keys else None
 
 
 def _with_lists(attributes: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:

@@ -4,33 +4,38 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from relevance_assets.domain.cases import Passage, Turn
+from relevance_assets.domain.cases import Turn
+from relevance_assets.sources.payloads import Lost, documents, questions
+from relevance_assets.sources.payloads.documents import Document
 from relevance_assets.sources.traces import context
 from relevance_assets.sources.traces.spans import TraceSpan
+from relevance_assets.sources.values import is_id
 
+FAILED = Lost("the request failed")  # the error's own words stay in the trace: they may quote a key
+WHOLE_PROMPT = Lost("the only recorded {} is a whole prompt, with its passages")
 _A_SENTENCE = 12  # letters; a shorter reply is a grader's "yes", and turns up in any prompt
 _SYNTHESIZERS = ("synthesize", "get_response")  # LlamaIndex's, which may call a model many times
 
 
 @dataclass(kw_only=True)
 class TracedRequest:
-    trace_id: str
-    start: int
+    root: TraceSpan
     session: str | None
-    question: str | None
-    history: tuple[Turn, ...]
-    answer: str | None
-    passages: list[Passage] | None
-    failed: bool
-    searched: bool  # a retriever ran to its end
-    generated: bool  # a model was called
     rootless: bool  # its outermost span is not in the files
+    searched: bool = False  # a retriever ran to its end
+    generated: bool = False  # a model was called
+    query: str | Lost | None = None
+    history: tuple[Turn, ...] = ()
+    answer: str | Lost | None = None
+    passages: list[Document] | None = None
+    places: dict[str, str] = field(default_factory=dict)  # role: where it was found
     doubts: list[str] = field(default_factory=list)
 
 
 def of_trace(spans: Sequence[TraceSpan]) -> Iterator[TracedRequest]:
     """The trace's request, or one for each where a batch or a whole chat shares a trace."""
     root, rootless = _tree(spans)
+    context.check_guesses(root)
     asked = [span for span in root.walk(_asks) if _asks(span)]
     whole = [
         span
@@ -40,10 +45,8 @@ def of_trace(spans: Sequence[TraceSpan]) -> Iterator[TracedRequest]:
     session = next((span.session for span in root.walk() if span.session), None)
     # An agent's own turns lie between its tools' work, and make all of it one request.
     alone = not any(span.tool or span.kind == "model" for span in asked)
-    if alone and len({span.question for span in whole}) > 1:
-        yield from (_request(span, span.session or session, rootless) for span in whole)
-    else:
-        yield _request(root, session, rootless)
+    for top in whole if alone and len({span.question for span in whole}) > 1 else [root]:
+        yield _read(TracedRequest(root=top, session=top.session or session, rootless=rootless))
 
 
 def _asks(span: TraceSpan) -> bool:
@@ -59,86 +62,91 @@ def _tree(spans: Sequence[TraceSpan]) -> tuple[TraceSpan, bool]:
     for span in sorted(spans, key=lambda span: span.start):
         parent = by_id.get(span.parent_id or "")
         (parent.children if parent and parent is not span else tops).append(span)
-    rootless = all(top.parent_id and not top.called_remotely for top in tops)
+    rootless = all(top.parent_id and not top.is_outermost for top in tops)
     if len(tops) == 1:
         return tops[0], rootless
     start = min(span.start for span in spans)
-    root = TraceSpan(trace_id=spans[0].trace_id, id="", parent_id=None, name="", start=start)
-    root.children = tops
-    return root, rootless
+    return TraceSpan(trace_id=spans[0].trace_id, start=start, children=tops), rootless
 
 
-def _request(root: TraceSpan, session: str | None, rootless: bool) -> TracedRequest:
+def _read(request: TracedRequest) -> TracedRequest:
+    root = request.root
     # A model that is called inside a retriever, a reranker or a guardrail is not answering.
     steps = list(root.walk(lambda span: span.kind not in ("step", "model")))
     steps.sort(key=lambda span: (span.start, span.kind != "retriever", span.kind != "reranker"))
-    searches = [span for span in steps if context.finds_documents(span)]
+    searches = [span for span in steps if span.finds_documents]
+    request.searched = any(not span.failed for span in searches)
+    request.generated = any(span.kind == "model" for span in steps)
     # A model that ran before the search rewrote the question.
     after_search = steps[steps.index(searches[0]) :] if searches else steps
     answering = [span for span in after_search if span.kind == "model"]
-    passages = context.retrieved(steps[: steps.index(answering[-1])] if answering else steps)
-    if passages is None:  # no retriever was traced, but the result may name its sources
-        passages = next((s.documents for s in steps if s.documents and s.answer), None)
-    reading = [m for m in answering if passages and context.in_prompt(passages, m.prompt)]
+    before_the_answer = steps[: steps.index(answering[-1])] if answering else steps
+    passages = request.passages = _retrieved(request, before_the_answer, steps)
+    reading = [
+        model
+        for model in answering
+        if passages and (context.in_prompt(passages, model.prompt) or not model.prompt_is_whole)
+    ]
     last = (reading or answering)[-1] if answering else None
     around = _around(root, last or (searches or [root])[-1])
     if any(span.tool for span in around) and answering:  # an agent has the last word, not its tool
         around = _around(root, answering[-1])
-    answer, failed = _outcome(around)
+    answer = _outcome(request, around)
     if answer is None and answering and answering[-1].failed:
-        failed = True
-
-    doubts = []
-    if passages and last and last.prompt:
-        if reading:
-            # In map-reduce, the model that wrote the answer saw only the others' replies.
-            wrote = [m for m in answering if answer and m.answer == answer][-1:]
-            given = (
-                context.in_prompt(passages, _prompts(answering[: answering.index(m) + 1], root))
-                for m in (*wrote, last)
-            )
-            passages = next(filter(None, given), passages)
-        elif any(passage.text for passage in passages):
-            doubts.append(
-                "none of the retrieved passages is in the recorded prompt, so the model may not "
-                "have seen them. All were kept"
-            )
-    if passages and not all(passage.text for passage in passages):
-        passages = [passage for passage in passages if passage.text] or None
-        doubts.append(
-            "documents were recorded without their text, and are not judged. Have the tracer "
-            "record their content"
-        )
-    if any(span.cut for span in (*searches, *answering)):
-        doubts.append(
+        answer = FAILED
+    if passages and last and all(isinstance(passage.text, str) for passage in passages):
+        # In map-reduce, the model that wrote the answer saw only the others' replies.
+        wrote = [model for model in answering if answer and model.answer == answer][-1:]
+        _keep_those_given(request, [answering[: answering.index(m) + 1] for m in (*wrote, last)])
+    if any(span.dropped for span in (*searches, *answering)):
+        request.doubts.append(
             "the tracer dropped attributes, so passages may be lost. Raise "
-            "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT in your application"
+            "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT in your application."
         )
-    question, history = _question(root, last, passages or [])
-    if question and passages and question == (last and last.question):
-        long = [passage for passage in passages if len(passage.text) > len(question) / 10]
-        if context.in_prompt(long, question):
-            doubts.append(
-                "the query is the whole prompt, with its passages. Record the user's question as "
-                "the input of a span around the request"
-            )
+    _find_question(request, last, passages or [])
     # Where the answer is a model's raw reply, a parser may have cut the user's part out of it.
     parsers = (s for s in steps if answer and s.question == answer and "Parser" in s.name)
-    answer = next((span.answer for span in parsers if span.answer), answer)
-    return TracedRequest(
-        trace_id=root.trace_id,
-        start=root.start,
-        session=session,
-        question=question,
-        history=history,
-        answer=answer,
-        passages=passages,
-        failed=failed,
-        searched=any(not span.failed for span in searches),
-        generated=any(span.kind == "model" for span in steps),
-        rootless=rootless,
-        doubts=doubts,
-    )
+    request.answer = next((span.answer for span in parsers if span.answer), answer)
+    return request
+
+
+def _retrieved(
+    request: TracedRequest, earlier: Sequence[TraceSpan], steps: Sequence[TraceSpan]
+) -> list[Document] | None:
+    found = context.retrieved(earlier)
+    sources = [span for span in earlier if span.finds_documents and span.documents]
+    if found is None or not all(isinstance(document.text, str) for document in found):
+        # The result may name its sources, or a model's messages hold what its tools found.
+        results = [span for span in steps if span.documents and span.answer and span.kind == "step"]
+        models = [span for span in steps if span.documents is not None and span.kind == "model"]
+        others = documents.distinct([d for s in results[:1] or models for d in s.documents or ()])
+        is_whole = bool(others) and all(isinstance(document.text, str) for document in others)
+        if is_whole or (found is None and (results or models)):
+            found, sources = results[0].documents if results else others, results[:1] or models
+    if sources:
+        request.places["passages"] = f"{sources[-1].name}:output"
+    return found
+
+
+def _keep_those_given(request: TracedRequest, rounds: Sequence[Sequence[TraceSpan]]) -> None:
+    """Each round is the models up to one that may have written the answer."""
+    passages, last = request.passages or [], rounds[-1][-1]
+    given = (context.in_prompt(passages, _prompts(models, request.root)) for models in rounds)
+    kept = next(filter(None, given), [])
+    if not last.prompt or last.documents == passages:
+        return
+    if kept and (last.prompt_is_whole or len(kept) == len(passages)):
+        request.passages = kept
+    elif last.prompt_is_whole:
+        request.doubts.append(
+            "none of the retrieved passages is in the recorded prompt, so the model may not have "
+            "seen them. All were kept."
+        )
+    else:
+        request.doubts.append(
+            "the recorded prompt was cut off or redacted, so it doesn't show which of the "
+            "retrieved passages the model was given. All were kept."
+        )
 
 
 def _around(root: TraceSpan, inner: TraceSpan) -> list[TraceSpan]:
@@ -150,16 +158,19 @@ def _around(root: TraceSpan, inner: TraceSpan) -> list[TraceSpan]:
     return path[::-1]
 
 
-def _outcome(around: Sequence[TraceSpan]) -> tuple[str | None, bool]:
+def _outcome(request: TracedRequest, around: Sequence[TraceSpan]) -> str | Lost | None:
     """The outermost word counts: it is what the user got, whatever was retried inside."""
+    lost = None
     for span in around:
         if span.tool:
             break
         if span.failed:
-            return None, True
-        if span.answer is not None:
-            return span.answer, False
-    return None, False
+            return FAILED
+        if isinstance(span.answer, str) and not span.finds_documents:
+            request.places["answer"] = f"{span.name}:output"
+            return span.answer
+        lost = lost or (span.answer if isinstance(span.answer, Lost) else None)
+    return lost
 
 
 def _prompts(models: Sequence[TraceSpan], root: TraceSpan) -> str:
@@ -169,31 +180,65 @@ def _prompts(models: Sequence[TraceSpan], root: TraceSpan) -> str:
     together = set(synthesizer.walk()) if synthesizer else set()
     prompts = [models[-1].prompt]
     for model in reversed(models[:-1]):
-        reply = context.letters(model.answer or "")
+        reply = context.letters(model.answer) if isinstance(model.answer, str) else ""
         built_on = len(reply) >= _A_SENTENCE and any(reply in context.letters(p) for p in prompts)
         if built_on or model in together:
             prompts.insert(0, model.prompt)
     return "\n".join(prompts)
 
 
-def _question(
-    root: TraceSpan, model: TraceSpan | None, passages: Sequence[Passage]
-) -> tuple[str | None, tuple[Turn, ...]]:
+def _find_question(
+    request: TracedRequest, model: TraceSpan | None, passages: Sequence[Document]
+) -> None:
     """The outermost span's, since those inside it may have been given a rewritten one."""
-    asking = [span for span in root.walk(lambda span: span.kind == "aside") if span.question]
+    spans = [s for s in request.root.walk(lambda span: span.kind == "aside") if s.question]
+    for span in spans:
+        span.question = _users_words(span, spans, passages)
+    # What an agent gives its tool is its own wording.
+    asking = [
+        s for s in spans if isinstance(s.question, str) and not (s.tool and request.generated)
+    ]
+    lost = next((span.question for span in spans if isinstance(span.question, Lost)), None)
     if not asking:
-        return None, ()
+        request.query = lost
+        return
     chosen = asking[0]
     # With no span around the request, a prompt or a search is all that there is to go by.
-    if chosen.kind != "step" and model and model.question and chosen.question:
-        plain = not context.in_prompt(passages, model.question)
-        if plain and (chosen.kind != "model" or model.question in chosen.question):
+    if chosen.kind != "step" and model and model in asking:
+        if chosen.kind != "model" or str(model.question) in str(chosen.question):
             chosen = model
-    if chosen.history:
-        return chosen.question, chosen.history
+    if isinstance(spans[0].question, Lost) and spans[0].question != WHOLE_PROMPT:
+        request.doubts.append(
+            f"{spans[0].question.cause.format('question')}, so the query is an inner span's, "
+            "which may have been rewritten."
+        )
+    request.query, request.places["query"] = chosen.question, f"{chosen.name}:input"
     # A model's earlier messages may be examples in its prompt, so a step's own history comes first.
     alike = [span for span in asking if span.question == chosen.question and span.kind == "step"]
-    history = next((span.history for span in alike if span.history), ())
     if not alike and model and model.question == chosen.question:
-        history = model.history
-    return chosen.question, history
+        alike = [model]
+    request.history = next((span.history for span in (chosen, *alike) if span.history), ())
+
+
+def _users_words(
+    span: TraceSpan, spans: Sequence[TraceSpan], passages: Sequence[Document]
+) -> str | Lost | None:
+    """What the spans inside it were asked tells a question from a user's id, or from a prompt."""
+    if not isinstance(text := span.question, str) or span.finds_documents:
+        return text
+    if span.arguments or is_id(text):
+        inner = [one.question for one in spans[spans.index(span) + 1 :]]
+        passed_on = [given for given in (text, *span.arguments) if given in inner]
+        if passed_on:
+            return max(passed_on, key=lambda given: not is_id(given))
+        if is_id(text) and any(
+            " " in one and text not in one for one in inner if isinstance(one, str)
+        ):
+            return None
+    long = [passage for passage in passages if len(str(passage.text)) > len(text) / 50]
+    is_prompt = bool(context.in_prompt(long, text)) and any(
+        len(str(passage.text)) > 20 and passage.text != text for passage in long
+    )
+    if is_prompt or span.kind == "model":
+        return questions.in_template(text, is_prompt) or (WHOLE_PROMPT if is_prompt else text)
+    return text

@@ -1,16 +1,17 @@
 """One step of a traced request, in the same terms whichever tool recorded it."""
 
 import datetime
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from relevance_assets.domain.cases import Passage, Turn
-from relevance_assets.sources.reading import BadValue, brief
+from relevance_assets.domain.cases import Turn
+from relevance_assets.sources.payloads import Lost
+from relevance_assets.sources.payloads.documents import Document
 
 # `aside` is work that is no part of answering: embeddings, guardrails and evaluators.
 Kind = Literal["step", "model", "retriever", "reranker", "aside"]
-Record = Mapping[str, Any]
+NO_TIME = datetime.datetime.fromtimestamp(0, datetime.UTC)
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
@@ -18,21 +19,27 @@ class TraceSpan:
     """Only what a case can be made of is kept, since a day's spans are all in memory at once."""
 
     trace_id: str
-    id: str
-    parent_id: str | None
-    name: str
-    start: int  # in nanoseconds; 0 if the file has no times
+    id: str = ""
+    parent_id: str | None = None
+    name: str = ""
+    start: datetime.datetime = NO_TIME
     kind: Kind = "step"
     tool: bool = False  # an agent called it
+    guessed: bool = False  # only its name or its result says that it retrieves
     failed: bool = False
+    dropped: bool = False  # the tracer left some of its attributes out
+    is_outermost: bool = False  # of the application, even if it names a parent
     session: str | None = None
-    question: str | None = None
+    question: str | Lost | None = None
+    arguments: tuple[str, ...] = ()  # further texts that it was given
     history: tuple[Turn, ...] = ()
-    answer: str | None = None
+    answer: str | Lost | None = None
     prompt: str = ""  # what a model was given, but for its own earlier answers
-    documents: list[Passage] | None = None  # those that it returned; a text may be empty
-    cut: bool = False  # the tracer dropped some of its attributes
-    called_remotely: bool = False  # its parent is another service's span
+    prompt_is_whole: bool = True
+    documents: list[Document] | None = None  # those that it returned, or that tools gave a model
+    lengths: tuple[int, ...] = ()  # of the prompt's texts, to be compared with a length limit
+    unread: dict[str, str] = field(default_factory=dict)  # role: the field that may hold it
+    mapped: dict[str, Any] = field(default_factory=dict)  # by the dataset's name for the field
     children: list["TraceSpan"] = field(default_factory=list)
 
     def walk(
@@ -45,27 +52,6 @@ class TraceSpan:
             if not stop_at(span):
                 waiting += reversed(span.children)
 
-
-class TraceFormat(NamedTuple):
-    """A tool's export. `spans` reads one record: a line, a row or a whole document."""
-
-    title: str
-    recognises: Callable[[Record], bool]
-    spans: Callable[[Record], Iterator[TraceSpan]]
-
-
-def nanoseconds(time: object) -> int:
-    """From a timestamp or a number. One file has one unit, and only the order matters."""
-    if time is None or time == "":
-        return 0
-    try:
-        if isinstance(time, str):
-            time = int(time) if time.isdecimal() else datetime.datetime.fromisoformat(time)
-        if isinstance(time, datetime.datetime):
-            aware = time if time.tzinfo else time.replace(tzinfo=datetime.UTC)
-            return round(aware.timestamp() * 1e6) * 1000
-        if isinstance(time, int | float):
-            return int(time)
-    except (ValueError, OverflowError):
-        pass
-    raise BadValue(f"the start time {brief(time)} can't be read. Export it in ISO 8601.")
+    @property
+    def finds_documents(self) -> bool:
+        return self.kind in ("retriever", "reranker")

@@ -16,7 +16,8 @@ SELECT
     c.conversation_id,  -- The conversation that this case is a turn of.
     c.trace_id,  -- The trace that this case was read from.
     coalesce(c.evidence_ids, []) AS evidence_ids,  -- The passages known to be relevant, retrieved or not.
-    coalesce(c.evidence_texts, []) AS evidence_texts  -- The texts that answer the query, however they are chunked.
+    coalesce(c.evidence_texts, []) AS evidence_texts,  -- The texts that answer the query, however they are chunked.
+    c.time  -- When the request was made, in UTC, if its trace or its log says.
 FROM internal.evaluations e
 JOIN internal.cases c USING (snapshot_id)
 JOIN internal.texts q ON q.text_id = c.query_id

@@ -11,6 +11,7 @@ from relevance_assets import sources
 from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain.cases import Case
 from relevance_assets.sources import traces
+from relevance_assets.sources.files import json_files, protobuf, sizes
 from tests.support.traced import App
 
 FERRY = 'The café ferry leaves at 6:40.\nIt is "early".'
@@ -163,18 +164,20 @@ def test_a_cut_off_binary_file_is_refused(app, refusal):
 @pytest.mark.parametrize(
     "module, limit, name",
     [
-        (traces.records, "MAX_RECORD", "a.pb"),
-        (traces.records, "MAX_RECORD", "a.jsonl"),
-        (traces.records, "MAX_FILE", "a.jsonl"),
-        (traces.records, "MAX_VALUES", "a.jsonl"),
-        (traces.otlp, "MAX_ROW", "a.pb"),
+        (protobuf, "MAX_SPANS_ROW", "a.pb"),
+        (protobuf, "MAX_ROW", "a.pb"),
+        (json_files, "MAX_SPANS_ROW", "a.jsonl"),
+        (json_files, "MAX_VALUES", "a.jsonl"),
+        (sizes, "MAX_GUNZIPPED", "a.jsonl.gz"),
+        (sizes, "MAX_LINES", "a.jsonl.gz"),
         (traces, "MAX_SPANS", "a.jsonl"),
         (traces, "MAX_TRACE", "a.jsonl"),
     ],
 )
 def test_a_limit_is_stated_when_it_is_passed(app, refusal, monkeypatch, module, limit, name):
     monkeypatch.setattr(module, limit, 3)
-    said = refusal(name, app.protobuf() if name == "a.pb" else app.json_lines())
+    content = app.protobuf() if name == "a.pb" else app.json_lines().encode()
+    said = refusal(name, gzip.compress(content) if name.endswith(".gz") else content)
     assert name in said and " 3 " in said
 
 
@@ -212,7 +215,10 @@ def test_a_file_of_nothing_but_damage_is_not_read_to_its_end(app, refusal):
 def test_a_file_of_traces_is_described_and_its_damage_explained(app, read, refusal):
     lines, binary = app.json_lines(), app.protobuf()
     found = read("a.pb", binary)
-    assert found.notes == ["Read as OpenTelemetry traces (OTLP): 2 requests, 8 spans."]
+    assert found.notes == [
+        "Recognised OpenTelemetry traces (OTLP): 2 requests, 8 spans.",
+        "Read ask:input as query, ask:output as answer, retriever:output as passages.",
+    ]
     assert found.cases[1].missing == "the request failed"
     assert "line 9: it is cut off" in read("a.jsonl", lines + '{"resourceSpans": [').warnings[0]
     assert "cut off" in refusal("a.pb", binary[:-9])

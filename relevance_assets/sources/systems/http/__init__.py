@@ -17,11 +17,11 @@ from pydantic import JsonValue
 from relevance_assets.config.systems import HttpConfig
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.sources.reading import BadValue, Log, brief, some
-from relevance_assets.sources.systems.http import streams
+from relevance_assets.sources.payloads import streams
+from relevance_assets.sources.payloads.joining import Answer, Manner, settled
+from relevance_assets.sources.reading import BadValue, Failure, Log, brief, some
 from relevance_assets.sources.systems.http.bodies import NO_SETTINGS, body
-from relevance_assets.sources.systems.http.failure import Failure, TurnedAway, check
-from relevance_assets.sources.systems.http.joining import Answer, Manner, settled
+from relevance_assets.sources.systems.http.failure import TurnedAway, check
 from relevance_assets.sources.systems.http.picking import picked
 from relevance_assets.sources.systems.http.sessions import (
     Conversation,

@@ -4,6 +4,7 @@ import json
 from typing import TYPE_CHECKING
 
 from relevance_assets.domain.retry_after import retry_after
+from relevance_assets.sources.reading import Failure
 
 if TYPE_CHECKING:
     import httpx2
@@ -12,16 +13,6 @@ _CURES = {
     **dict.fromkeys((400, 422), "Check http.body against what it said"),
     **dict.fromkeys((401, 403), "Check http.headers_env, and the variables that it names"),
 }
-
-
-class Failure(Exception):
-    """`wait` is set if the query may succeed when sent again.
-
-    `reason` is in our own words. Whatever comes from the reply belongs in `said`.
-    """
-
-    def __init__(self, reason: str, wait: float | None = None, said: object = None) -> None:
-        self.reason, self.wait, self.said = reason, wait, said
 
 
 class TurnedAway(Failure):

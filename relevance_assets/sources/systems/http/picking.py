@@ -7,9 +7,9 @@ from typing import Any
 import jmespath
 
 from relevance_assets.config.systems import HttpConfig
-from relevance_assets.sources.systems.http import joining
-from relevance_assets.sources.systems.http.failure import Failure
-from relevance_assets.sources.systems.http.streams import Event, Stream
+from relevance_assets.sources.payloads import joining
+from relevance_assets.sources.payloads.streams import Event, Stream
+from relevance_assets.sources.reading import Failure
 
 _NO_CONTENT = re.compile(r"\W*+(done|end|eos|ping|keep-?alive)?\W*", re.IGNORECASE)
 

@@ -1,0 +1,1 @@
+ALTER TABLE internal.cases ADD COLUMN time TIMESTAMP;
