@@ -99,7 +99,8 @@ def _from_tools(turn: list[Message], warn: Callable[[str], None]) -> Any:
     if tools := {result.name or "a tool" for result, _ in documents.of_tools(turn)}:
         warn(
             f"the result of {some(sorted(tools))} is not read as passages, since it is no search's "
-            'text and no list of documents. To judge it, give the assistant\'s message a list "passages".'
+            "text and no list of documents. To judge it, give the assistant's message a list "
+            '"passages".'
         )
     return None
 

@@ -14,13 +14,13 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.keys import conversation_id
 from relevance_assets.sources import conversations, labels, passages, records, values
 from relevance_assets.sources.layout import Layout, Unwrap
-from relevance_assets.sources.payloads import Lost, documents, messages, stands_in
+from relevance_assets.sources.payloads import Lost, documents, messages, stands_in, unwrap
 from relevance_assets.sources.payloads.unwrapping import CUT, is_cut
 from relevance_assets.sources.reading import BadValue, RawTable, brief
 from relevance_assets.text.plain import storable
 
 T = TypeVar("T")
-_SHOWN = ("query", "gold_answer", "answer", "passages", "passage", "evidence_texts")
+_AS_SHOWN = ("query", "gold_answer", "answer", "passages", "passage", "evidence_texts")
 _A_FILE = re.compile(r"file://\S+")  # promptfoo loads these when it runs
 
 
@@ -99,28 +99,30 @@ class RowReader:
             return None
 
     def drafts(self) -> Iterator[Draft]:
-        texts = [self.roles.get(role) for role in _SHOWN]
-        for self.number, row in self.table.rows:
-            shown = self.table.shown.get(self.number, {})
-            self.row = row | {c: shown[c] for c in texts if c in shown} if shown else row
+        texts = {self.roles.get(role) for role in _AS_SHOWN}
+        for numbered in self.table.rows:
+            self.number, self.row = numbered
+            if shown := self.table.shown.get(self.number):
+                self.row = self.row | {
+                    column: shown[column] for column in texts & shown.keys() if column
+                }
             before = self.log.problem_count
-            given = self.row.get(self.roles.get("query", ""))
-            query = records.opened(given, self.how("query"))
-            if self.how("query") is not Unwrap.UNWRAPPED and (
-                messages.is_list(query) or messages.is_list(given)
-            ):
-                found = self._turns(self._draft(), query if isinstance(query, list) else given)
-            else:
-                draft = self._draft()
-                if is_cut(query):
-                    query = CUT
-                text = query if isinstance(query, str | Lost | None) else given
-                found = [draft] if self._ask(draft, text) else []
-                if "answer" in self.roles and "passage" not in self.roles:
-                    self._check_answered(draft, self.roles["answer"])
-            for draft in found:
+            for draft in self._of_the_row():
                 draft.sound = self.log.problem_count == before
                 yield draft
+
+    def _of_the_row(self) -> list[Draft]:
+        column, how = self.roles.get("query"), self.how("query")
+        draft, given = self._draft(), self.row.get(column or "")
+        query = records.opened(given, how)
+        if how is not Unwrap.UNWRAPPED and messages.is_list(
+            talk := query if type(query) is list else given
+        ):
+            return self.take(column, lambda _: self._turns(draft, talk)) or []
+        if "answer" in self.roles and "passage" not in self.roles and how is not Unwrap.UNWRAPPED:
+            self._check_answered(draft, self.roles["answer"])
+        text = CUT if is_cut(query) else query if isinstance(query, str | Lost | None) else given
+        return [draft] if self._ask(draft, text) else []
 
     def _draft(self) -> Draft:
         take, role = self.take, self.roles.get
@@ -142,10 +144,7 @@ class RowReader:
             evidence_texts=self._if_sound("evidence_texts", self._evidence_texts) or (),
             labels=self._labels(self.layout.labels),
         )
-        take(
-            role("answer"),
-            lambda value: self._answer(draft, records.answer(value, self.how("answer"))),
-        )
+        self._answer(draft, take(role("answer"), lambda v: records.answer(v, self.how("answer"))))
         self._add_tags(draft.tags)
         for column, name in self.layout.signals.items():
             if (signal := take(column, values.number)) is not None:
@@ -187,23 +186,20 @@ class RowReader:
         take(role("passages"), partial(self._passages, draft))
         if (found := draft.passages) is not None:
             take(role("passage_ids"), lambda ids: passages.beside(found, ids, "id", values.name))
-            take(
-                role("passage_labels"),
-                lambda given: passages.beside(found, given, "label", values.label),
-            )
+            take(role("passage_labels"), lambda v: passages.beside(found, v, "label", values.label))
         elif take(role("passage_ids"), records.evidence_ids):
             self._lose(draft, documents.NO_TEXT, "context")
         elif self.how("answer") is Unwrap.PAYLOAD and not draft.missing:
-            # A provider's own search is in its reply, and a cut may have taken the passages too.
-            reply = records.opened(self.row.get(column := self.roles["answer"]), Unwrap.PAYLOAD)
-            around = column.partition(".")[0] + "."
-            beside = {c.rpartition(".")[2]: v for c, v in self.row.items() if c.startswith(around)}
-            if is_cut(reply) and "passages" in self.roles:
-                self._lose(draft, CUT, "context")
-            elif (beside or not isinstance(reply, str)) and (
-                given := documents.behind(reply, beside)
-            ) is not None:
-                take(role("answer"), lambda _: self._passages(draft, documents.as_passages(given)))
+            take(role("answer"), partial(self._passages_in_reply, draft))
+
+    def _passages_in_reply(self, draft: Draft, value: object) -> None:
+        """A provider's own search is in its reply, and a cut may have taken the passages too."""
+        reply, around = unwrap(value), self.roles["answer"].partition(".")[0] + "."
+        beside = {c.rpartition(".")[2]: v for c, v in self.row.items() if c.startswith(around)}
+        if is_cut(reply) and "passages" in self.roles:
+            self._lose(draft, CUT, "context")
+        elif (found := documents.behind(reply, beside)) is not None:
+            self._passages(draft, documents.as_passages(found))
 
     def _add_tags(self, tags: dict[str, str]) -> None:
         for column, name in self.layout.tags.items():
@@ -216,17 +212,8 @@ class RowReader:
             column = next((c for c, own in self.layout.tags.items() if own == name), name)
             self.log.problem(self.number, doubt, brief(column))
 
-    def _turns(self, whole: Draft, talk: object) -> list[Draft]:
+    def _turns(self, whole: Draft, value: object) -> list[Draft]:
         """What the row says of an answer or a retrieval is about the conversation's last turn."""
-        column = self.roles["query"]
-        note = (
-            f"{brief(column)} holds messages: a case is one turn, with those before it as history."
-        )
-        if note not in self.log.notes:
-            self.log.notes.append(note)
-        return self.take(column, lambda _: self._read_turns(whole, talk)) or []
-
-    def _read_turns(self, whole: Draft, value: object) -> list[Draft]:
         turns = conversations.exchanges(value, self.warn)
         answered = whole.answer is not None or whole.missing
         if answered or (turns[-1].answer is None and not conversations.is_log(self.roles["query"])):
@@ -275,10 +262,9 @@ class RowReader:
         return tuple(found)
 
     def _check_answered(self, draft: Draft, column: str) -> None:
-        if draft.missing or self.how("answer") is Unwrap.UNWRAPPED:
-            return
         # Among outputs, one that is left out counts against coverage, and is named there.
-        if values.absent(self.row.get(column)) and (column in self.row or not self.outputs):
+        is_absent = values.absent(self.row.get(column)) and not draft.missing
+        if is_absent and (column in self.row or not self.outputs):
             how = "null" if column in self.row else "left out"
             self.warn(f'the answer is {how}, so it is not judged. An empty one, "", is graded 1.')
 

@@ -55,12 +55,14 @@ ALIASES = {
 ALSO_TAGS = ("conversation_id", "trace_id", "evidence_ids")
 # The fields of our own record that hold a case's texts and grades.
 OWN = ("id", "query", "gold_answer", "answer", "answer_label", "passages", "split")
+# The roles in a file that has one row a passage.
+OF_A_PASSAGE = ("passage", "passage_id", "passage_label", "passage_score", "rank")
 CONVERSATIONS = ("messages", "turns", "conversation", "conversations", "dialogue", "dialog", "chat")
 SIGNAL = re.compile(r"signals?[.:](?=.)", re.I)
 # What a tool or a person said about a case. It is prose, but none of the case's own texts.
 COMMENTARY = re.compile(
     "reason|explanation|rationale|comment|note|description|error|feedback|detail|prompt|scenario"
-    "|outcome|title|topic|categor|tag|label|guideline|status|^__|[.]args$",
+    "|outcome|title|topic|categor|tag|label|guideline|status|instruction|^system$|^__|[.]args$",
     re.IGNORECASE,
 )
 _WRAPPER = re.compile(r"(?:inputs?|outputs?|vars|response|attributes)\.|(?:in|out)put_", re.I)

@@ -64,11 +64,10 @@ def read(value: Any, how: Unwrap, warn: Warn) -> list[Passage] | Lost:
         return found
     if how is not Unwrap.TEXT and all(values.is_id(passage.text) for passage in found):
         return documents.NO_TEXT
-    # In our own format, one odd text among others is likelier a passage just as it was stored.
-    lost = [stands_in(passage.text) for passage in (found[:1] if how is Unwrap.TEXT else found)]
-    if how is Unwrap.TEXT and lost[0] and not all(stands_in(passage.text) for passage in found):
-        return found
-    return next(filter(None, lost), found)
+    lost = [(cause, p.text) for p in found if (cause := stands_in(p.text))]
+    # Among others, a rule of asterisks is a passage. In our own format, any text is.
+    worded = how is not Unwrap.TEXT and any(text.strip("* \n") for _, text in lost)
+    return lost[0][0] if worded or len(lost) == len(found) else found
 
 
 def parse(value: object, warn: Warn, piped: bool = False) -> list[Passage]:

@@ -119,7 +119,8 @@ class Log:
             yield
         except UnicodeDecodeError:
             raise self.error(
-                'it is not text in UTF-8. Save it again as UTF-8 (in Excel, as "CSV UTF-8" or xlsx).'
+                "it is not text in UTF-8. "
+                'Save it again as UTF-8 (in Excel, as "CSV UTF-8" or xlsx).'
             ) from None
         except OSError as error:
             raise self.error(f"it can't be read: {error.strerror or error}.") from None

@@ -35,10 +35,10 @@ def answer(value: object, how: Unwrap) -> str | Lost | None:
     found = opened(value, how)
     if found is None or isinstance(found, Lost):
         return found
-    if not isinstance(found, dict) or isinstance(value, str):  # an object's field is a column
-        if (text := payloads.answer(found, plain=True)) is not None:
-            return text
-    return "" if messages.is_list(found) else values.text(value)
+    text = None if isinstance(value, dict) else payloads.answer(found, plain=True)
+    if text is None:  # JSON that wraps no answer is the answer itself
+        text = "" if messages.is_list(found) else values.text(value)
+    return text if isinstance(text, Lost) else values.text(text)
 
 
 def gold_answers(value: Any, how: Unwrap) -> list[str] | Lost:

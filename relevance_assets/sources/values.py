@@ -28,7 +28,7 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _POINTED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 # Groups of thousands, then decimals after another mark: 1,200.5, 1.200,5, 1 200, 12,00,000.
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([,. '’])(?:\d{2,3}\2)*\d{3})(?:(?!\2)([.,])(\d+))?")
-_AN_ID = re.compile(r"(?=.*[\d_/.:#@-])[!-~]+\w")
+AN_ID = re.compile(r"(?=.*[\d_/.:#@-])[!-~]+\w")
 _GRADE = r"([1-5])(?:[.,]0+)?"
 _RANGE = re.compile(rf"{_GRADE}(?: ?(?:[-‐–—−]|\.\.|to) ?{_GRADE})?")
 _PAIR = re.compile(rf"[\[(] ?{_GRADE}(?:[,; ] ?{_GRADE})? ?[\])]")
@@ -37,7 +37,7 @@ _LABELS = {(low, high): Label(low, high) for low in GRADES for high in GRADES if
 
 def is_id(value: object) -> bool:
     """Whether it looks like a key, a file's name or an address: no space, and not just a word."""
-    return isinstance(value, str) and 4 < len(value) <= MAX_NAME and bool(_AN_ID.fullmatch(value))
+    return isinstance(value, str) and 4 < len(value) <= MAX_NAME and bool(AN_ID.fullmatch(value))
 
 
 def is_prose(cells: list[Any], words: int = 2) -> bool:

@@ -73,7 +73,8 @@ def case_texts(db: Database, snapshot_id: str | None, cases: Sequence[str], clip
         used AS MATERIALIZED (SELECT text_id, left(text, $clip) AS text FROM internal.texts
             WHERE text_id IN (SELECT unnest([query_id, gold_answer_id, answer_id]) FROM chosen))
         SELECT case_id, outputs_key, q.text AS query, g.text AS gold, a.text AS answer,
-            gold_answer_id, passage_count, tags, split, missing, history, conversation_id, trace_id
+            gold_answer_id, passage_count, tags, split, missing, history, conversation_id, trace_id,
+            time
         FROM chosen JOIN used q ON q.text_id = query_id
         LEFT JOIN used g ON g.text_id = gold_answer_id LEFT JOIN used a ON a.text_id = answer_id""",
         snapshot=snapshot_id,

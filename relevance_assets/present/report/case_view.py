@@ -185,6 +185,7 @@ def _case(listed: ListedCase, now: _Side, before: _Side | None) -> Json:
         turn=sum(turn["role"] == "user" for turn in history) + 1 if history else None,
         conversation=case["conversation_id"],
         trace=case["trace_id"],
+        time=case["time"] and f"{case['time']:%F %T} UTC",
         tags=case["tags"] or None,
         holdout=case["split"] == HOLDOUT or None,
         edited=edited or None,

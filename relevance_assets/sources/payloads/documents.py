@@ -12,6 +12,7 @@ from relevance_assets.sources.payloads.messages import USER, Call, Message
 from relevance_assets.sources.payloads.streams import Stream
 from relevance_assets.sources.payloads.unwrapping import (
     CUT,
+    UNREAD,
     Lost,
     first,
     leaves,
@@ -121,8 +122,20 @@ def _by_id(mapping: dict[str, Any]) -> list[Any]:
     return []
 
 
-def found_in(value: Any, from_a_search: bool = True) -> list[Document] | None:
-    """None if the payload holds none. Bare texts count only `from_a_search`."""
+def found_in(
+    value: Any, from_a_search: bool = True, or_unread: bool = False
+) -> list[Document] | None:
+    """None if the payload holds none. Bare texts count only `from_a_search`.
+
+    With `or_unread` it must hold some, so whatever else it holds is a document that was not read.
+    """
+    found = _documents(value, from_a_search)
+    return (
+        [Document("", UNREAD)] if found is None and or_unread and value not in (None, {}) else found
+    )
+
+
+def _documents(value: Any, from_a_search: bool) -> list[Document] | None:
     inner = value.get("output", value) if isinstance(value, dict) else None
     if results := [result for said in messages.listed(inner)[:1] for result in said.results]:
         value = unwrap(results[0].value) if isinstance(inner, dict) else value  # a tool's message

@@ -73,7 +73,7 @@ def parse(text: str) -> Any:
 
 
 def parse_javascript(text: str) -> Any:
-    """An object as Node prints it, with bare keys and each line of a text apart. JSON is read too."""
+    """An object as Node prints it, with bare keys and a text's lines apart. JSON is read too."""
 
     def as_json(match: re.Match[str]) -> str:
         if match["key"] or not match["lines"]:

@@ -24,6 +24,7 @@ CUT = Lost("the recorded {} was cut off, as by a length limit")
 PLACEHOLDER = Lost("the recorded {} is a placeholder for an object, such as a stream never read")
 REDACTED = Lost("the recorded {} was redacted")
 BROKEN_STREAM = Lost("the recorded {} is a stream that was cut off or failed, or can't be joined")
+UNREAD = Lost("the recorded {} is in a form that is not known")
 TOO_DEEP = Lost(f"the recorded {{}} is nested more than {MAX_NESTING} levels deep")
 
 _REDACTION = re.compile(
@@ -37,11 +38,12 @@ _PLACEHOLDER = re.compile(
     r"|[<\[]+(?i:(?:not |non-?|un)serializable).*[>\]]"
 )
 _SAYS_CUT = re.compile(
-    r"(?:[\[<(][. ]*(?:\d+ )?(?:\w+ )?truncated[^\]>)]{0,80}[\]>)]|(?:\.\.\.|…) ?truncated)[\s\"]*\Z"
+    r"(?:[\[<(][. ]*(?:\d+ )?(?:\w+ )?truncated[^\]>)]{0,80}[\]>)]|(?:\.\.\.|…) ?truncated)"
+    r'[\s"]*\Z'
 )
 _STREAM = re.compile(
-    r"""\s*(?:(?:event|id|retry|): ?[^\n]*\n+){0,9}data: ?(?:[{"]|[^\r\n]*[\r\n]{2,4}(?:data|event):)"""
-    r"""|0:"|f:\{"""
+    r"""\s*(?:(?:event|id|retry|): ?[^\n]*\n+){0,9}"""
+    r"""data: ?(?:[{"]|[^\r\n]*[\r\n]{2,4}(?:data|event):)|0:"|f:\{"""
 )
 _DATA = re.compile(r"""\s*+(?:\{\s*+["']|\[[\[\s]*+[{"']|[\[{][\[{\s]*+\}?\s*\Z)""")
 _INSTANCE = re.compile(r"[A-Z]\w+\((?:\)|\w+=)")  # as Python prints one
@@ -165,8 +167,3 @@ def leaves(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, st
     elif isinstance(value, list) and depth < MAX_NESTING:
         for part in value:
             yield from leaves(part, path, depth + 1)
-
-
-def longest_text(value: Any, path: str = "") -> tuple[str, str]:
-    """The path that is likeliest to be the one wanted, and its text."""
-    return max(leaves(value, path), key=lambda leaf: len(leaf[1]), default=("", ""))

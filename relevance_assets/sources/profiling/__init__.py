@@ -6,7 +6,7 @@ from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.sources import values
 from relevance_assets.sources.layout import Layout, Unwrap
 from relevance_assets.sources.names import fold
-from relevance_assets.sources.payloads import printed
+from relevance_assets.sources.payloads import messages, printed
 from relevance_assets.sources.profiling import advice, columns, formats, nesting, tags
 from relevance_assets.sources.profiling.nesting import Flat
 from relevance_assets.sources.reading import RawTable, brief, some
@@ -36,7 +36,7 @@ def profile(
     for column in filter(None, [*layout.signals, layout.roles.get("passage_score")]):
         for number, doubt in values.mixed_marks((n, row.get(column)) for n, row in table.rows):
             table.log.problem(number, doubt, brief(column))
-    _note_what_else_could_be_read(flat, layout)
+    _add_notes(flat, layout)
     return layout
 
 
@@ -44,12 +44,13 @@ def _drop_empty_roles(flat: Flat, roles: dict[str, str]) -> None:
     # In our own format, and from a system, an empty text was written on purpose.
     meant = not flat.table.cells and (flat.outputs or roles.get("query") == "query")
     for role in ("answer", "passages", "passage"):
-        if (column := roles.get(role)) and next(flat.filled(column), None) is None:
-            if not (meant and any(isinstance(row.get(column), str) for _, row in flat.table.rows)):
-                flat.table.log.warn(
-                    f"{brief(column)} is empty throughout, so there is no {role} in it."
-                )
-                del roles[role]
+        if not (column := roles.get(role)) or next(flat.filled(column), None) is not None:
+            continue
+        if not (meant and any(isinstance(row.get(column), str) for _, row in flat.table.rows)):
+            flat.table.log.warn(
+                f"{brief(column)} is empty throughout, so there is no {role} in it."
+            )
+            del roles[role]
 
 
 def _unwrap(flat: Flat, role: str, column: str) -> Unwrap:
@@ -78,8 +79,12 @@ def _unwrap(flat: Flat, role: str, column: str) -> Unwrap:
     return Unwrap.TEXT if is_named else Unwrap.PAYLOAD
 
 
-def _note_what_else_could_be_read(flat: Flat, layout: Layout) -> None:
-    notes = flat.table.log.notes
+def _add_notes(flat: Flat, layout: Layout) -> None:
+    notes, query = flat.table.log.notes, layout.roles.get("query", "")
+    if any(map(messages.is_list, flat.sample(query))):
+        notes.append(
+            f"{brief(query)} holds messages: a case is one turn, with those before it as history."
+        )
     if layout.left_out and not flat.outputs:  # tags are the dataset's
         how = (
             "name it in the dataset's columns.tags"

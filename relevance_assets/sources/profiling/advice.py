@@ -7,7 +7,7 @@ from typing import Any
 from relevance_assets.sources import conversations, names, passages, records, values
 from relevance_assets.sources.layout import Unwrap
 from relevance_assets.sources.payloads import documents, messages, printed
-from relevance_assets.sources.payloads.unwrapping import longest_text
+from relevance_assets.sources.payloads.unwrapping import leaves
 from relevance_assets.sources.profiling import nesting
 from relevance_assets.sources.profiling.nesting import Flat
 from relevance_assets.sources.reading import BadValue, brief, some
@@ -17,7 +17,6 @@ _WHAT = {"answer": "the system's answers", "gold_answer": "gold answers", "passa
 _EXPECTED = re.compile("reference|expect|gold|truth|relevant|ideal", re.IGNORECASE)
 _NOT_A_SCORE = re.compile(r"idx|index|number|count|order|threshold|token|id$|Reason", re.I)
 _FLAGS = {"0", "1", "true", "false", "pass", "fail", "correct", "incorrect"}
-_AN_ID = re.compile(r"[!-~]*[\d_/.:#-][!-~]*\w")
 
 
 def fits(flat: Flat, column: str, role: str) -> bool:
@@ -68,7 +67,7 @@ def holds_evidence(flat: Flat, column: str) -> bool:
         texts = [t for c in flat.sample(column) for t in records.evidence_texts(c, lambda _: None)]
     except BadValue:
         return True  # reading its rows will say where
-    if texts and all(map(_AN_ID.fullmatch, texts)):
+    if texts and all(map(values.AN_ID.fullmatch, texts)):
         flat.table.log.warn(
             f"{brief(column)} was not read as evidence_texts, since it holds what look like ids, "
             f"such as {brief(texts[0])}. If they are passages', {flat.remedy(evidence_ids=column)}."
@@ -189,7 +188,7 @@ def _whole_objects(flat: Flat, column: str, role: str) -> None:
     objects = [found for found in map(nesting.fields, flat.sample(column)) if found]
     if not objects:
         return
-    field, _ = longest_text(objects[0])
+    field, _ = max(leaves(objects[0]), key=lambda leaf: len(leaf[1]), default=("", ""))
     remedy = flat.remedy(**{role: f"{column}.{field}"})
     how = f" To read one field, such as {brief(field)}, {remedy}." if field else ""
     cells = flat.sample(column)
@@ -208,7 +207,9 @@ def _not_texts(flat: Flat, column: str, spare: list[str]) -> None:
         texts = [] if counts else _passage_texts(cells[:20])
     except BadValue:
         return  # reading its rows will say where
-    ids = len(texts) > 1 and all(_AN_ID.fullmatch(t) and not t.startswith("file://") for t in texts)
+    ids = len(texts) > 1 and all(
+        values.AN_ID.fullmatch(t) and not t.startswith("file://") for t in texts
+    )
     if counts or ids:
         lists = [c for c in spare if any(map(printed.is_list, flat.sample(c)))]
         better = next((c for c in lists if fits(flat, c, "passages")), "")

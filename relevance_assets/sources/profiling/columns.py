@@ -5,14 +5,13 @@ from contextlib import suppress
 
 from relevance_assets.sources import conversations, names, values
 from relevance_assets.sources.layout import Layout
-from relevance_assets.sources.names import ALIASES, ALSO_TAGS, fold
+from relevance_assets.sources.names import ALIASES, ALSO_TAGS, OF_A_PASSAGE, fold
 from relevance_assets.sources.payloads import messages, printed
 from relevance_assets.sources.profiling import advice, nesting
 from relevance_assets.sources.profiling.nesting import Flat
 from relevance_assets.sources.reading import BadValue, brief, some
 
 _OF_A_LIST = ("passages", "passage_ids", "passage_labels")
-_OF_A_PASSAGE = ("passage", "passage_id", "passage_label", "passage_score", "rank")
 _TEXTS = ("query", "gold_answer", "answer", "passages")
 
 
@@ -44,7 +43,7 @@ def assign(flat: Flat, layout: Layout) -> list[str]:
         unit = "a passage" if "passage" in roles else "a case"
         raise log.error(
             f"columns.{idle[0]} doesn't apply where one row is {unit}. Use "
-            f"{some(_OF_A_PASSAGE if 'passage' in roles else _OF_A_LIST)}, or remove it."
+            f"{some(OF_A_PASSAGE if 'passage' in roles else _OF_A_LIST)}, or remove it."
         )
     vague = "passage" not in mapped and fold(roles.get("passage", "")) in ("chunk", "document")
     if vague and (text := next((c for c in free if fold(c) in ("text", "content")), None)):
@@ -130,7 +129,7 @@ def _holds(flat: Flat, column: str, role: str) -> bool:
         return any(map(conversations.is_history, flat.filled(column)))
     if role == "time":
         with suppress(BadValue):
-            return "." not in column and any([values.time(cell) for cell in flat.filled(column)])
+            return "." not in column and bool(list(map(values.time, flat.sample(column))))
         return False
     if role == "id" and fold(column).endswith("requestid"):
         # Among outputs it is new each time, and the query joins them to the dataset.
@@ -217,5 +216,5 @@ def _settle_row_kind(flat: Flat, roles: dict[str, str], mapped: dict[str, str]) 
         and not any(map(printed.is_list, flat.filled(roles["passages"])))
     ):
         roles["passage"] = roles.pop("passages")
-    for role in _OF_A_LIST if "passage" in roles else _OF_A_PASSAGE:
+    for role in _OF_A_LIST if "passage" in roles else OF_A_PASSAGE:
         roles.pop(role, None)

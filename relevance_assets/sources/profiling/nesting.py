@@ -159,14 +159,12 @@ def flatten(table: RawTable, mapping: ColumnsConfig, outputs: bool) -> Flat:
             name = prefix + key
             if prefix and key == "output" and payloads.answer(fields(value), plain=True):
                 value = fields(value)  # what a tool recorded as a text may be a whole reply
-            if not isinstance(value, dict) or name.lower() in whole:
-                yield name, value
-            elif not any(path.startswith(f"{name}.") for path in paths) and _are_passages(
-                name, value, mapping
-            ):
-                yield name, value
-            else:
+            is_object = isinstance(value, dict) and name.lower() not in whole
+            is_named = is_object and any(path.startswith(f"{name}.") for path in paths)
+            if is_named or (is_object and not _are_passages(name, value, mapping)):
                 yield from leaves(value, f"{name}.", depth + 1)
+            else:
+                yield name, value
 
     def is_nested(row: dict[str, Any]) -> bool:
         return any(type(value) is dict and key not in whole for key, value in row.items())

@@ -1,19 +1,15 @@
 """What a span's attributes mean, in the conventions of each tracer."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from relevance_assets.sources import names, payloads, values
 from relevance_assets.sources.payloads import Lost, documents, messages, unwrap
-from relevance_assets.sources.payloads.documents import Document
-from relevance_assets.sources.payloads.unwrapping import first, leaves, longest_text
+from relevance_assets.sources.payloads.unwrapping import UNREAD, first, flattened, leaves
 from relevance_assets.sources.reading import MAX_NESTING, TOO_DEEP, BadValue
-from relevance_assets.sources.traces.exports import RecordedSpan
+from relevance_assets.sources.traces.exports import Record, RecordedSpan
 from relevance_assets.sources.traces.spans import NO_TIME, Kind, TraceSpan
-
-UNREAD = Lost("the recorded {} is in a form that is not known")
 
 # For each, the attributes that may hold it, best first.
 _ATTRIBUTES = {
@@ -37,7 +33,8 @@ _ATTRIBUTES = {
 _KEYS = {meaning: keys.split() for meaning, keys in _ATTRIBUTES.items()}
 _PLAIN = ("final_result", "ai.response.text", "gen_ai.retrieval.query.text")
 _KINDS: dict[Kind, str] = {
-    "model": "llm|generation|chat_model|chat|text_completion|generate_content|ai.*do(generate|stream)",
+    "model": "llm|generation|chat_model|chat|text_completion|generate_content"
+    "|ai.*do(generate|stream)",
     "retriever": "retriever|retrieval",
     "reranker": "reranker",
     "aside": r"embeddings?|guardrail|evaluator|ai\.embed.*",
@@ -52,8 +49,8 @@ _NARROWS = re.compile("rerank|postprocess|compress", re.IGNORECASE)
 _INDEXED = re.compile(r"\.(\d{1,6})(?:\.|$)")
 
 
-def span(recorded: RecordedSpan, mapped: Iterable[str]) -> TraceSpan:
-    """`mapped` are the fields that the dataset names, as SPAN:FIELD."""
+def span(recorded: RecordedSpan, pick: Callable[[str, Record], Record]) -> TraceSpan:
+    """`pick` takes from a span's name and fields those that the dataset maps."""
     given = _with_lists(recorded.attributes)
     stated = _name(given, "kind").lower()
     found = TraceSpan(
@@ -77,11 +74,7 @@ def span(recorded: RecordedSpan, mapped: Iterable[str]) -> TraceSpan:
     output = received if result is None else result
     fields = given | {"input": sent if taken is None else taken}
     fields["output"] = listed if output is None else output
-    for place in mapped:
-        pattern, _, path = place.rpartition(":")
-        if found.name == pattern or fnmatchcase(found.name, pattern or "*"):
-            if (value := _at(fields, path.removeprefix("attributes."))) is not None:
-                found.mapped[place] = value
+    found.mapped = pick(found.name, fields)
     if found.kind == "aside":
         return found
     # Around a model, OpenInference lists only a chat's first message: the arguments have them all.
@@ -100,7 +93,7 @@ def span(recorded: RecordedSpan, mapped: Iterable[str]) -> TraceSpan:
         _read_documents(found, given, output, listed)
     if found.finds_documents:
         found.arguments = tuple(text for _, text in leaves(fields["input"]) if len(text) < 500)
-    _note_unread(found, fields)
+    found.unread = tuple(_unread(found, fields))
     return found
 
 
@@ -148,67 +141,57 @@ def _texts(value: Any, depth: int = 0) -> Iterator[str | Lost]:
         yield from (text for part in value for text in _texts(part, depth + 1))
 
 
-def _read_documents(found: TraceSpan, given: Mapping[str, Any], result: Any, listed: Any) -> None:
-    # RetrieverQueryEngine.query is no retriever. OpenLLMetry ends a function's name in .task.
-    method = re.sub(r"\.(task|tool)$", "", found.name).rpartition(".")[2]
-    method = "" if _WRITES_QUERIES.search(method) else method
+def _read_documents(found: TraceSpan, given: Record, result: Any, listed: Any) -> None:
     narrows = _NARROWS.search(found.name) or "reranker.output_documents" in given
-    searches = _RETRIEVES.search(method) or (
-        found.tool and documents.searches(_name(given, "tool") or found.name)
-    )
-    from_a_search = bool(found.finds_documents or narrows or searches or listed is not None)
+    searches = found.finds_documents or narrows or listed is not None or _is_a_search(found, given)
     source = unwrap(result) if listed is None else listed
     # A whole chain, such as RetrievalQA, gives an answer beside its documents.
     is_chain = isinstance(source, dict) and listed is None and found.answer
-    found.documents = documents.found_in(source, from_a_search and not is_chain)
-    if found.documents is None and not (found.finds_documents or found.tool):
-        found.documents = documents.behind(result)
-    elif found.documents is None and found.finds_documents and source not in (None, {}):
-        found.documents = [Document("", UNREAD)]
-    elif found.kind == "step" and found.documents is not None and not is_chain:
-        if from_a_search or (found.tool and found.documents):
-            found.kind, found.guessed = "reranker" if narrows else "retriever", listed is None
-    lacks = found.documents is None or any(one.text is UNREAD for one in found.documents)
-    if (
-        lacks
-        and source not in (None, {})
-        and (found.finds_documents or found.tool or (searches and not found.answer))
-    ):
-        path, text = longest_text(source, "output")
-        if found.finds_documents or values.is_prose([text], words=5):
-            found.unread["passages"] = path or "output"
-
-
-def _note_unread(found: TraceSpan, fields: Mapping[str, Any]) -> None:
-    """Where a question or an answer may be that was not read, for a message to point at."""
-    if found.finds_documents or found.tool or (found.question and found.answer):
+    found.documents = documents.found_in(
+        source, bool(searches and not is_chain), found.finds_documents
+    )
+    if found.kind != "step":
         return
-    for role, read, field in (
-        ("query", found.question, "input"),
-        ("answer", found.answer, "output"),
+    if (
+        found.documents is not None
+        and not is_chain
+        and (searches or (found.tool and found.documents))
     ):
-        if not read and fields[field] is not None and (role == "query" or not found.documents):
-            path, text = longest_text(fields[field], field)
-            if text.strip() or (role == "answer" and found.kind == "step"):
-                found.unread[role] = path or field
-        elif not read and found.kind == "step":
+        found.kind, found.guessed = "reranker" if narrows else "retriever", listed is None
+    elif found.documents is None and not found.tool:
+        found.documents = documents.behind(result)
+
+
+def _is_a_search(found: TraceSpan, given: Record) -> bool:
+    # RetrieverQueryEngine.query is none. OpenLLMetry ends a function's name in .task.
+    method = re.sub(r"\.(task|tool)$", "", found.name).rpartition(".")[2]
+    is_tool = found.tool and documents.searches(_name(given, "tool") or found.name)
+    return bool((is_tool or _RETRIEVES.search(method)) and not _WRITES_QUERIES.search(method))
+
+
+def _unread(found: TraceSpan, fields: Record) -> Iterator[tuple[str, str, str]]:
+    """The longest texts that may hold a role and were not read: role, path and their start."""
+    lacks_documents = found.documents is None or any(d.text is UNREAD for d in found.documents)
+    is_a_step = not (found.finds_documents or found.tool)
+    wanted = {
+        "query": is_a_step and not found.question,
+        "answer": is_a_step and not found.answer,
+        "passages": lacks_documents and (not is_a_step or _is_a_search(found, fields)),
+    }
+    for role in (role for role in wanted if wanted[role]):
+        field = "input" if role == "query" else "output"
+        texts = list(leaves(fields[field], field))
+        if fields[field] is None and found.kind == "step":  # the application's own attributes
             own = (key for key in fields if names.known_as(key.rpartition(".")[2]) == role)
-            if key := next((key for key in own if "." in key and " " in str(fields[key])), None):
-                found.unread[role] = key
-
-
-def _at(value: Any, path: str) -> Any:
-    """What a dotted path leads to. Through a list it leads to each entry's, or with a number to one."""
-    if not path or isinstance(value := unwrap(value), Lost):
-        return value
-    step, _, rest = path.partition(".")
-    if isinstance(value, list) and step.lstrip("-").isdecimal():
-        return _at(value[int(step)], rest) if -len(value) <= int(step) < len(value) else None
-    if isinstance(value, list):
-        found = [_at(entry, path) for entry in value if isinstance(entry, dict)]
-        return [one for one in found if one is not None] or (None if value else [])
-    keys = [k for k in value if f"{path}.".startswith(f"{k}.")] if isinstance(value, dict) else []
-    return _at(value[key := max(keys, key=len)], path[len(key) + 1 :]) if keys else None
+            texts = [leaf for key in own for leaf in leaves(fields[key], key) if " " in leaf[1]]
+        if role == "passages" and not found.finds_documents:  # a tool may give a time, or a price
+            texts = [leaf for leaf in texts if values.is_prose([leaf[1]], words=8)]
+        elif role == "answer" and isinstance(fields[field], dict):
+            texts = [
+                leaf for leaf in flattened(fields[field], "output.").items() if type(leaf[1]) is str
+            ]
+        for path, text in sorted(texts, key=lambda leaf: -len(leaf[1]))[:3]:
+            yield role, path, text[:200]
 
 
 def _with_lists(attributes: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:

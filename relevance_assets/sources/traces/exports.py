@@ -212,7 +212,8 @@ def _is_mlflows(record: Record) -> bool:
     if isinstance(data := record.get("data"), dict):
         return "info" in record and "spans" in data
     has_id = "trace_id" in record or "request_id" in record
-    return has_id and "request" in record and ("spans" in record or "trace" in record)
+    has_spans = "request" in record and ("spans" in record or "trace" in record)
+    return has_id and (has_spans or {"request_preview", "trace_location"} <= record.keys())
 
 
 def _mlflow(record: Record) -> Iterator[RecordedSpan]:
@@ -223,7 +224,10 @@ def _mlflow(record: Record) -> Iterator[RecordedSpan]:
     else:
         info, listed = record, printed.unprinted(record.get("spans"))
     if not listed:
-        raise BadValue("the trace has no spans. Export it with include_spans=True.")
+        raise BadValue(
+            "the trace has no spans, and its previews may be cut off. "
+            "Export it with include_spans=True."
+        )
     metadata = _object(first(info, "trace_metadata", "request_metadata")) or {}
     for one in listed:
         given = {"mlflow.spanType": "UNKNOWN"} | metadata | one["attributes"]

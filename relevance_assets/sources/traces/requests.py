@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 from relevance_assets.domain.cases import Turn
 from relevance_assets.sources.payloads import Lost, documents, questions
@@ -29,7 +30,12 @@ class TracedRequest:
     answer: str | Lost | None = None
     passages: list[Document] | None = None
     places: dict[str, str] = field(default_factory=dict)  # role: where it was found
-    doubts: list[str] = field(default_factory=list)
+    around: Sequence[TraceSpan] = ()  # from the root down to the span that wrote the answer
+    doubts: list[tuple[str, str]] = field(default_factory=list)  # each with the role that it is of
+    fields: dict[str, Any] = field(default_factory=dict)  # others that the dataset maps
+
+    def doubt(self, role: str, message: str) -> None:
+        self.doubts.append((role, message))
 
 
 def of_trace(spans: Sequence[TraceSpan]) -> Iterator[TracedRequest]:
@@ -91,7 +97,8 @@ def _read(request: TracedRequest) -> TracedRequest:
     around = _around(root, last or (searches or [root])[-1])
     if any(span.tool for span in around) and answering:  # an agent has the last word, not its tool
         around = _around(root, answering[-1])
-    answer = _outcome(request, around)
+    request.around = around
+    answer = _outcome(request)
     if answer is None and answering and answering[-1].failed:
         answer = FAILED
     if passages and last and all(isinstance(passage.text, str) for passage in passages):
@@ -99,9 +106,10 @@ def _read(request: TracedRequest) -> TracedRequest:
         wrote = [model for model in answering if answer and model.answer == answer][-1:]
         _keep_those_given(request, [answering[: answering.index(m) + 1] for m in (*wrote, last)])
     if any(span.dropped for span in (*searches, *answering)):
-        request.doubts.append(
+        request.doubt(
+            "passages",
             "the tracer dropped attributes, so passages may be lost. Raise "
-            "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT in your application."
+            "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT in your application.",
         )
     _find_question(request, last, passages or [])
     # Where the answer is a model's raw reply, a parser may have cut the user's part out of it.
@@ -138,14 +146,16 @@ def _keep_those_given(request: TracedRequest, rounds: Sequence[Sequence[TraceSpa
     if kept and (last.prompt_is_whole or len(kept) == len(passages)):
         request.passages = kept
     elif last.prompt_is_whole:
-        request.doubts.append(
+        request.doubt(
+            "passages",
             "none of the retrieved passages is in the recorded prompt, so the model may not have "
-            "seen them. All were kept."
+            "seen them. All were kept.",
         )
     else:
-        request.doubts.append(
+        request.doubt(
+            "passages",
             "the recorded prompt was cut off or redacted, so it doesn't show which of the "
-            "retrieved passages the model was given. All were kept."
+            "retrieved passages the model was given. All were kept.",
         )
 
 
@@ -158,10 +168,10 @@ def _around(root: TraceSpan, inner: TraceSpan) -> list[TraceSpan]:
     return path[::-1]
 
 
-def _outcome(request: TracedRequest, around: Sequence[TraceSpan]) -> str | Lost | None:
+def _outcome(request: TracedRequest) -> str | Lost | None:
     """The outermost word counts: it is what the user got, whatever was retried inside."""
     lost = None
-    for span in around:
+    for span in request.around:
         if span.tool:
             break
         if span.failed:
@@ -192,30 +202,28 @@ def _find_question(
 ) -> None:
     """The outermost span's, since those inside it may have been given a rewritten one."""
     spans = [s for s in request.root.walk(lambda span: span.kind == "aside") if s.question]
-    for span in spans:
-        span.question = _users_words(span, spans, passages)
     # What an agent gives its tool is its own wording.
-    asking = [
-        s for s in spans if isinstance(s.question, str) and not (s.tool and request.generated)
-    ]
-    lost = next((span.question for span in spans if isinstance(span.question, Lost)), None)
-    if not asking:
+    spans = [span for span in spans if not (span.tool and request.generated)]
+    lost = None
+    for chosen in spans:
+        if isinstance(text := _users_words(chosen, spans, passages), str):
+            break
+        lost = lost or text
+    else:
         request.query = lost
         return
-    chosen = asking[0]
+    if lost and lost != WHOLE_PROMPT:
+        cause = lost.cause.format("question")
+        request.doubt("query", f"{cause}, so the query is an inner span's, and may be rewritten.")
     # With no span around the request, a prompt or a search is all that there is to go by.
-    if chosen.kind != "step" and model and model in asking:
-        if chosen.kind != "model" or str(model.question) in str(chosen.question):
-            chosen = model
-    if isinstance(spans[0].question, Lost) and spans[0].question != WHOLE_PROMPT:
-        request.doubts.append(
-            f"{spans[0].question.cause.format('question')}, so the query is an inner span's, "
-            "which may have been rewritten."
-        )
-    request.query, request.places["query"] = chosen.question, f"{chosen.name}:input"
+    if chosen.kind != "step" and model and model.question:
+        asked = _users_words(model, spans, passages)
+        if isinstance(asked, str) and (chosen.kind != "model" or asked in text):
+            chosen, text = model, asked
+    request.query, request.places["query"] = text, f"{chosen.name}:input"
     # A model's earlier messages may be examples in its prompt, so a step's own history comes first.
-    alike = [span for span in asking if span.question == chosen.question and span.kind == "step"]
-    if not alike and model and model.question == chosen.question:
+    alike = [span for span in spans if span.question == text and span.kind == "step"]
+    if not alike and model and model.question == text:
         alike = [model]
     request.history = next((span.history for span in (chosen, *alike) if span.history), ())
 
@@ -223,22 +231,18 @@ def _find_question(
 def _users_words(
     span: TraceSpan, spans: Sequence[TraceSpan], passages: Sequence[Document]
 ) -> str | Lost | None:
-    """What the spans inside it were asked tells a question from a user's id, or from a prompt."""
+    """What the other spans were asked tells a question from a user's id, or from a prompt."""
     if not isinstance(text := span.question, str) or span.finds_documents:
         return text
     if span.arguments or is_id(text):
-        inner = [one.question for one in spans[spans.index(span) + 1 :]]
-        passed_on = [given for given in (text, *span.arguments) if given in inner]
-        if passed_on:
-            return max(passed_on, key=lambda given: not is_id(given))
-        if is_id(text) and any(
-            " " in one and text not in one for one in inner if isinstance(one, str)
-        ):
+        others = [one.question for one in spans if one is not span]
+        if passed_on := [given for given in (text, *span.arguments) if given in others]:
+            text = max(passed_on, key=lambda given: not is_id(given))
+        worded = (one for one in others if isinstance(one, str) and " " in one)
+        if is_id(text) and any(text not in one for one in worded) and not passed_on:
             return None
-    long = [passage for passage in passages if len(str(passage.text)) > len(text) / 50]
-    is_prompt = bool(context.in_prompt(long, text)) and any(
-        len(str(passage.text)) > 20 and passage.text != text for passage in long
-    )
-    if is_prompt or span.kind == "model":
-        return questions.in_template(text, is_prompt) or (WHOLE_PROMPT if is_prompt else text)
-    return text
+    kinds = {one.kind for one in spans if one.question == text}
+    if "model" not in kinds or "retriever" in kinds:
+        return text
+    is_prompt = any(len(str(passage.text)) > 20 for passage in context.in_prompt(passages, text))
+    return questions.in_template(text, is_prompt) or (WHOLE_PROMPT if is_prompt else text)

@@ -38,7 +38,7 @@ class TraceSpan:
     prompt_is_whole: bool = True
     documents: list[Document] | None = None  # those that it returned, or that tools gave a model
     lengths: tuple[int, ...] = ()  # of the prompt's texts, to be compared with a length limit
-    unread: dict[str, str] = field(default_factory=dict)  # role: the field that may hold it
+    unread: tuple[tuple[str, str, str], ...] = ()  # a role, a field that may hold it, and its start
     mapped: dict[str, Any] = field(default_factory=dict)  # by the dataset's name for the field
     children: list["TraceSpan"] = field(default_factory=list)
 

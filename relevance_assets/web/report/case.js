@@ -192,7 +192,7 @@ function detailView(c) {
   return make(
     "div",
     "detail",
-    marks(c.trace && `trace ${c.trace}`, c.conversation && `conversation ${c.conversation}`, tagMarks(c).slice(4), link),
+    marks(c.time, c.trace && `trace ${c.trace}`, c.conversation && `conversation ${c.conversation}`, tagMarks(c).slice(4), link),
     c.history && historyView(c),
     c.before && make("div", "line names", names.map((name) => make("h3", "", name))),
     each((side) => side.missing && prose("text", `Missing outputs: ${side.missing}`)),
