@@ -205,6 +205,15 @@ def test_convert_prints_the_cases_as_read(workspace):
     assert (record["query"], record["answer"]) == ("Warum?", "Darum.")
 
 
+def test_convert_shows_the_layout_the_first_case_and_what_is_missing(workspace):
+    (file := workspace.root / "a.csv").write_text("id,Question,Response\na,Wie?,So.\nb,Wo?,***\n")
+    said = workspace.cli("convert", file).stderr
+    assert all(text in said for text in ("Question", "Wie?", "So.", "row 3"))
+    found = workspace.cli("convert", file, "--json")
+    assert found["layout"]["roles"] == {"id": "id", "query": "Question", "answer": "Response"}
+    assert list(found["missing"]) == ["b"]
+
+
 def test_init_overwrites_nothing(workspace):
     config = (workspace.root / "relevance.toml").read_text()
     found = workspace.cli("init", "--json")

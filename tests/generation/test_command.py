@@ -17,7 +17,7 @@ def test_it_writes_every_kind_in_a_file_that_reads_back_without_a_warning(writer
         else:
             assert one["evidence_texts"][0] in source
             assert len(one["evidence_texts"]) == 1 + (one["tags"]["kind"] == "several_passages")
-    assert writer.workspace.cli("convert", writer.output).stderr == ""
+    assert writer.workspace.cli("convert", writer.output, "--json")["warnings"] == []
     assert writer.workspace.sql("SELECT DISTINCT purpose FROM judge_calls") == [("generate",)]
 
 

@@ -343,3 +343,46 @@ def test_a_number_with_two_marks_has_one_reading(read, typed):
 def test_a_number_with_no_reading_or_two_is_refused(refusal, cells):
     rows = "".join(f"q{number};{typed}\n" for number, typed in enumerate(cells))
     assert "column signals.n" in refusal("a.csv", "query;signals.n\n" + rows)
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])
+@pytest.mark.parametrize(
+    "documents",
+    [
+        {"d1": P[0], "d2": P[1]},
+        [{"d1": {"content": P[0]}}, {"d2": {"content": P[1], "title": "T"}}],
+    ],
+)
+def test_documents_may_be_keyed_by_their_ids(read, name, documents):
+    [case] = read(name, content(name, [{"question": Q, "documents": documents}])).cases
+    assert [(p.id, p.text) for p in case.passages] == [("d1", P[0]), ("d2", P[1])]
+    assert case.tags == {}
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"retrieved_context_ids": ["d1", "d2"]},
+        {"contexts": ["doc_1", "doc_2"]},
+        {"retrieved": [{"chunk_id": "d1", "score": 0.5}]},
+    ],
+)
+def test_ids_without_their_texts_are_missing_passages(read, given):
+    reading = read("a.jsonl", json.dumps({"question": Q, "answer": A} | given))
+    assert texts(reading.cases[0]) == PLAIN and reading.cases[0].missing and reading.warnings
+    off = read("a.jsonl", columns={"passages": "", "passage_ids": ""})
+    assert not off.cases[0].missing
+
+
+def test_a_table_in_a_sheet_that_deepeval_did_not_write_is_one_passage(read):
+    table = "| day | opens |\n|---|---|\n| Monday | nine |"
+    row = {"question": Q, "answer": A, "retrieval_context": table}
+    assert texts(read("a.csv", content("a.csv", [row])).cases[0]) == (Q, A, None, [table])
+
+
+def test_a_cut_cell_costs_only_its_own_case(read):
+    whole = json.dumps({"answer": A, "documents": P})
+    rows = [{"id": size, "question": Q, "output": whole[:size]} for size in (999, 60, 15)]
+    found = read("a.csv", content("a.csv", rows)).cases
+    assert list(map(texts, found)) == [RETRIEVED, PLAIN, (Q, None, None, None)]
+    assert [bool(case.missing) for case in found] == [False, True, True]

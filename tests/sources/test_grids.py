@@ -104,3 +104,28 @@ def test_a_headers_case_does_not_rename_a_signal_and_totals_draw_a_warning(read)
     reading = read("a.csv", "QUERY,SIGNALS.FACT,Topic\nq,1,t\nTotal,1,\n")
     assert (reading.cases[0].signals, reading.cases[0].tags) == ({"fact": 1}, {"topic": "t"})
     assert "row 3" in reading.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("value", "form", "shown"),
+    [
+        (0.15, "0%", "15%"),
+        (0.12345, "0.00%", "12.35%"),
+        (1234.5, '"$"#,##0.00', "$1,234.50"),
+        (-12, "#,##0.00\\ [$€-407];\\(#,##0.00\\)", "(12.00)"),
+        (2_500_000, '0.0,, "m"', "2.5 m"),
+        (0.1 + 0.2, "General", "0.3"),
+        (datetime.date(2026, 4, 5), "d mmmm yyyy", "5 April 2026"),
+        (datetime.date(2026, 4, 5), "dd/mm/yy", "05/04/26"),
+        (datetime.date(2026, 4, 5), "mm-dd-yy", "2026-04-05"),  # as the reader's region has it
+        (datetime.time(21, 5), "h:mm AM/PM", "9:05 PM"),
+    ],
+)
+def test_a_text_is_what_its_cell_shows(tmp_path, read, value, form, shown):
+    book = openpyxl.Workbook()
+    for row in (["query", "gold_answer", "signals.n"], ["How much?", value, 0.15]):
+        book.active.append(row)
+    book.active["B2"].number_format, book.active["C2"].number_format = form, "0%"
+    book.save(tmp_path / "a.xlsx")
+    [case] = read("a.xlsx").cases
+    assert (case.gold_answer, case.signals) == (shown, {"n": 0.15})

@@ -158,3 +158,21 @@ def test_another_rubrics_verdicts_are_exported_and_make_a_case_fail(workspace):
     ]
     added = workspace.cli("add", workspace.root / "new.jsonl", "--failing", "--json")["added_from"]
     assert added == ["fail"]
+
+
+def test_a_requests_own_id_and_time_are_kept_as_such(workspace):
+    row = {"request_id": "r26-3", "timestamp": "2026-03-01T11:00:00+01:00", "question": "When?"}
+    workspace.evaluate([row | {"answer": "[[answer 1]]"}])
+    stored = workspace.sql("SELECT case_id, time::VARCHAR, cardinality(tags) FROM golden_dataset")
+    assert stored == [("r26-3", "2026-03-01 10:00:00", 0)]
+    path = workspace.root / "new.jsonl"
+    assert workspace.cli("add", path, "--case", "r26-3", "--json")["added_from"] == ["r26-3"]
+    assert "2026" not in path.read_text()
+
+
+def test_a_request_id_that_repeats_is_the_traces_and_a_duration_is_no_time(read):
+    found = read("a.csv", "request_id,question,time\nr1,When?,1.5\nr1,Why?,2\n").cases
+    assert [(case.trace_id, case.time, case.tags) for case in found] == [
+        ("r1", None, {"time": "1.5"}),
+        ("r1", None, {"time": "2"}),
+    ]

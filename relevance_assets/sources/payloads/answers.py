@@ -9,7 +9,13 @@ from relevance_assets.sources import names
 from relevance_assets.sources.payloads import documents, joining, messages, printed
 from relevance_assets.sources.payloads.messages import ASSISTANT, ENDS_A_SENTENCE, SYSTEM, Message
 from relevance_assets.sources.payloads.streams import Event, Stream
-from relevance_assets.sources.payloads.unwrapping import BROKEN_STREAM, Lost, lost_in, unwrap
+from relevance_assets.sources.payloads.unwrapping import (
+    BROKEN_STREAM,
+    TOO_DEEP,
+    Lost,
+    lost_in,
+    unwrap,
+)
 from relevance_assets.sources.reading import MAX_NESTING, Failure
 
 Text = str | Lost | None
@@ -27,8 +33,10 @@ _ASIDE = re.compile("reason|think|thought|tool|function|status|progress|source|n
 
 def answer(value: Any, plain: bool = False, depth: int = 0) -> Text:
     """None if it holds none. With `plain`, only a field that is plainly the answer counts."""
-    if isinstance(value, str | Lost) or depth > MAX_NESTING:
-        return value if isinstance(value, str | Lost) else None
+    if isinstance(value, str | Lost):
+        return value
+    if depth > 2 * MAX_NESTING:  # a level may count twice
+        return TOO_DEEP
     if isinstance(value, Stream):
         return _streamed(value.events, depth, is_stream=True)
     if isinstance(value, list):
@@ -70,7 +78,8 @@ def _inside(part: Any, plain: bool, depth: int) -> Text:
     if not isinstance(part, str):
         return answer(part, plain, depth)
     inner = unwrap(part)
-    return part if isinstance(inner, str) else answer(inner, True, depth) or part
+    whole = PLACEHOLDER if printed.is_instance(inner) and not plain else part
+    return part if isinstance(inner, str) else answer(inner, True, depth) or whole
 
 
 def final(said: Sequence[Message], depth: int = 0) -> Text:

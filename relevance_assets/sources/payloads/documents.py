@@ -32,11 +32,14 @@ _INNER_KEYS = f"{_INNER} fields chunk json retrievedContext".split()
 _LISTS = "documents docs source_documents source_nodes nodes context contexts passages chunks"
 _LIST_KEYS = f"{_LISTS} results matches".split()
 _NOT_DOCUMENTS = re.compile("quer|question|term|keyword|message|history|ideal|expect|refer", re.I)
-_NOT_AN_ID = re.compile("name|summary|url|source|query|question|answer|result|output|message", re.I)
+_NOT_AN_ID = re.compile(
+    f"name|summary|url|source|que(ry|stion)|answer|result|output|message|{names.COMMENTARY.pattern}",
+    re.IGNORECASE,
+)
 _HOSTED = ("groundingChunks", "grounding_chunks", "retrievedReferences", "citations")
 _SEARCH = "search retriev knowledge"
 _SEARCHED = "kb rag doc document faq wiki handbook manual policy note article context passage"
-_NODE = re.compile(r"<NodeWithScore\(node=\w+\(id_=(.*)\), score=(.*)\)>")
+_NODE = re.compile(r"<NodeWithScore\(node=\w+\(id_=(.{,200})\), score=(.{,40})\)>")
 _PRINTED = re.compile(r"""page_content=((['"]).*?\2)(?: metadata=\{.*)?""", re.DOTALL)
 _NOTHING = re.compile(r"\W*(no|0) (\w+ ){0,2}(results?|documents?|matches|hits)\b.{0,80}", re.I)
 _AN_ERROR = re.compile(r"\W*(\w*Error|An error occurred)\b")
@@ -109,10 +112,8 @@ def entries(value: Any, from_a_search: bool = True, depth: int = 0) -> list[Any]
 
 def _by_id(mapping: dict[str, Any]) -> list[Any]:
     given = {key: part for key, part in mapping.items() if part is not None}
-    if has_text(given) or any(
-        key.replace("_", "").isalpha() and (_NOT_AN_ID.search(key) or names.COMMENTARY.search(key))
-        for key in given
-    ):
+    words = [key for key in given if key.replace("_", "").isalpha()]
+    if has_text(given) or len(given) == len(words) == 1 or any(map(_NOT_AN_ID.search, words)):
         return []
     if all(map(has_text, given.values())):
         return [{"id": key} | part for key, part in given.items()]
@@ -181,7 +182,8 @@ def _document(entry: Any, from_a_search: bool) -> Document | None:
     if isinstance(entry, str):
         if node := _NODE.fullmatch(entry):
             return Document(node[1], NO_TEXT, _score(node[2]))
-        if not (from_a_search and isinstance(inner := unwrap(entry), dict) and has_text(inner)):
+        inner = unwrap(entry) if from_a_search else None
+        if not (printed.is_instance(inner) or has_text(inner)):
             return (
                 Document("", stands_in(entry) or text_of(entry), _score(score))
                 if from_a_search
@@ -259,7 +261,7 @@ def _hosted(value: Any, depth: int = 0) -> Iterator[list[Document]]:
         if value.get("type") == "file_search_call" and value.get("status") != "in_progress":
             results = found_in(value.get("results"))  # only there if the request asked for them
             yield [Document("", NO_TEXT)] if results is None else results
-        yield from filter(None, (found_in(value.get(key), False) for key in _HOSTED))
+        yield from filter(None, (found_in(value[k], False) for k in _HOSTED if k in value))
         value = list(value.values())
     for part in value if isinstance(value, list) and depth < 8 else ():
         if isinstance(part, dict | list):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -47,8 +48,11 @@ class Message(NamedTuple):
 
 
 def speaker(name: object) -> str | None:
-    if not isinstance(name, str) or len(name) > 40:
-        return None
+    return _speaker(name) if isinstance(name, str) and len(name) < 40 else None
+
+
+@lru_cache(maxsize=256)
+def _speaker(name: str) -> str | None:
     return _ROLES.get(re.sub(r"^messagerole\.|message(chunk)?$", "", name.strip().lower()))
 
 
@@ -58,20 +62,24 @@ def fields_of(entry: object) -> dict[str, Any]:
         return {"type": entry[0], "content": entry[1]}
     if not isinstance(entry, dict):
         return {}
-    found = {key.rpartition(".")[2]: part for key, part in entry.items()}
+    is_dotted = "." in "".join(entry)
+    found = {key.rpartition(".")[2]: part for key, part in entry.items()} if is_dotted else entry
     if "lc" in found and isinstance(found.get("id"), list) and found["id"]:
-        found[printed.CLASS] = found["id"][-1]
+        found = found | {printed.CLASS: found["id"][-1]}
     if "parts" in found and found.get("kind") in ("request", "response"):  # Pydantic AI's
-        found["role"] = USER if found["kind"] == "request" else ASSISTANT
+        found = found | {"role": USER if found["kind"] == "request" else ASSISTANT}
     for key in _WRAPPERS:
-        if isinstance(found.get(key), dict):
-            found |= found.pop(key)
+        if key in found and isinstance(inner := found[key], dict):
+            found = found | {key: None} | inner
     return found
 
 
 def role_of(entry: object) -> str | None:
     fields = fields_of(entry)
-    return next(filter(None, (speaker(fields.get(key)) for key in _ROLE_KEYS)), None)
+    for key in _ROLE_KEYS:
+        if key in fields and (role := speaker(fields[key])):
+            return role
+    return None
 
 
 def is_list(value: object) -> bool:
@@ -83,6 +91,8 @@ def is_list(value: object) -> bool:
 
 def listed(value: object) -> list[Message]:
     """The messages of a list, or the one that the value is. Empty for anything else."""
+    if not isinstance(value, dict | list):
+        return []
     entries = value if isinstance(value, list) and not role_of(value) else [value]
     if len(entries) == 1 and isinstance(entries[0], list) and not role_of(entries[0]):
         entries = entries[0]  # LangChain sends a batch of one

@@ -41,6 +41,11 @@ def is_object(value: object) -> bool:
     return isinstance(value, dict) or (isinstance(value, str) and bool(_OBJECT.match(value)))
 
 
+def is_instance(value: object) -> bool:
+    """Whether it was parsed from Name(field=...)."""
+    return isinstance(value, dict) and CLASS in value
+
+
 def unprinted(value: Any) -> Any:
     """A printed list as a list. Any other value as it is."""
     return parse(value) if isinstance(value, str) and is_list(value) else value

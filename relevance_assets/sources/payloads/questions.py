@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from relevance_assets.domain.cases import Turn
 from relevance_assets.sources import names
-from relevance_assets.sources.payloads import messages
+from relevance_assets.sources.payloads import messages, printed
 from relevance_assets.sources.payloads.messages import ASSISTANT, USER, Message
-from relevance_assets.sources.payloads.unwrapping import Lost, first, lost_in, unwrap
+from relevance_assets.sources.payloads.unwrapping import TOO_DEEP, Lost, first, lost_in, unwrap
 from relevance_assets.sources.reading import MAX_NESTING
 from relevance_assets.sources.values import is_id
 
@@ -17,11 +17,12 @@ _VAGUE = "input inputs message messages prompt contents q text request body star
 _KEYS = f"{_NAMED} str_or_query_bundle query_bundle {_VAGUE}".split()
 _HISTORY = ("chat_history", "history", "messages", "conversation")
 _NO_QUESTION = re.compile("system|instruction|template|context|user_?name|^user$|^name$", re.I)
-_CONTEXT = re.compile(r"^\W*(?:context|documents|sources|passages)\b.{0,30}[:>.]", re.I | re.M)
-_LABELLED = re.compile(
-    r"^\W*(?:user )?(?:question|query)\W{0,2}[:>]\**\s*+(.+?)\s*?"
-    r"(?=\n\s*\n|\n\W*(?:helpful )?(?:answer|context)\W{0,2}[:>]|</(?:question|query)>|\Z)",
-    re.I | re.M | re.DOTALL,
+# The labels in a prompt's template, each at the start of a line.
+_LINE = r"(?im)^[^\w\n]{0,9}"
+_CONTEXT = re.compile(_LINE + r"(?:context|documents|sources|passages)\b.{0,30}[:>.]")
+_QUESTION = re.compile(_LINE + r"(?:user )?(?:question|query)\W{0,2}[:>]\**\s*")
+_AFTER_IT = re.compile(
+    _LINE + r"(?:$|(?:helpful )?(?:answer|context)\W{0,2}[:>])|</(?:question|query)>"
 )
 
 
@@ -32,7 +33,9 @@ class Asked(NamedTuple):
 
 
 def question(value: Any, depth: int = 0) -> Asked:
-    if isinstance(value, str | Lost) or depth > MAX_NESTING:
+    if depth > MAX_NESTING:
+        return Asked(TOO_DEEP)
+    if isinstance(value, str | Lost):
         return Asked(value if isinstance(value, Lost) or str(value).strip() else None)
     if said := messages.listed(value):
         asked = [at for at, m in enumerate(said) if m.role == USER and str(m.text or "").strip()]
@@ -51,7 +54,7 @@ def question(value: Any, depth: int = 0) -> Asked:
         if lost := lost_in(value):
             return Asked(lost)
         free = [part for key, part in value.items() if not _NO_QUESTION.search(key)]
-        texts = [part for part in free if isinstance(part, str) and " " in part.strip()]
+        texts = [part for part in free if type(_opened(part)) is str and " " in part.strip()]
         given = first(value, "args", "kwargs")
         found = question(given if given else texts[0] if len(texts) == 1 else None, depth + 1)
         if texts and (not found.text or is_id(found.text)) and (given or texts[0].endswith("?")):
@@ -67,7 +70,7 @@ def _opened(part: Any) -> Any:
     if not isinstance(part, str) or isinstance(inner, Lost) or messages.is_list(inner):
         return inner
     named = isinstance(inner, dict) and not inner.keys().isdisjoint([*_NAMED.split(), "messages"])
-    return inner if named else part
+    return inner if named else None if printed.is_instance(inner) else part
 
 
 def _among(arguments: list[Any], depth: int) -> Asked:
@@ -117,4 +120,5 @@ def in_template(prompt: str, has_passages: bool = False) -> str | None:
     """The question in a prompt that holds a context too, if a label marks it."""
     if not (has_passages or has_a_context(prompt)):
         return None
-    return next(reversed(_LABELLED.findall(prompt)), None)
+    *before, rest = _QUESTION.split(prompt)
+    return _AFTER_IT.split(rest, maxsplit=1)[0].strip() if before else None

@@ -154,7 +154,10 @@ def flattened(fields: Mapping[str, Any], prefix: str = "", depth: int = 0) -> di
 
 
 def first(record: Mapping[str, Any], *keys: str) -> Any:
-    return next((record[key] for key in keys if record.get(key) not in (None, "")), None)
+    for key in keys:
+        if key in record and record[key] not in (None, ""):
+            return record[key]
+    return None
 
 
 def leaves(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:

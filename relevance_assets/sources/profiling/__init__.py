@@ -67,7 +67,9 @@ def _unwrap(flat: Flat, role: str, column: str) -> Unwrap:
         return Unwrap.JOINED if flat.table.cells and fold(column) == "context" else Unwrap.TEXT
     if column == role and not flat.table.cells:  # in our own JSON, a text is the text
         return Unwrap.TEXT
-    if role == "query" and column not in flat.opened and not all(map(printed.is_object, cells)):
+    if column == role == "answer" and not any(map(_may_wrap_a_text, cells)):
+        return Unwrap.TEXT
+    if role == "query" and column not in flat.opened and not all(map(nesting.is_encoded, cells)):
         return Unwrap.TEXT  # a user may paste broken JSON, and ask what is wrong with it
     if role == "gold_answer":  # one cell that looks like a list may be a text
         lists = fold(column).endswith("s") or all(map(printed.if_whole, cells))
@@ -77,6 +79,11 @@ def _unwrap(flat: Flat, role: str, column: str) -> Unwrap:
         role != "passages" and getattr(flat.mapping, role) and any(map(nesting.fields, cells))
     )
     return Unwrap.TEXT if is_named else Unwrap.PAYLOAD
+
+
+def _may_wrap_a_text(cell: object) -> bool:
+    """It has a field's name, or is a whole list. A bracket or a quote alone may be the text's."""
+    return bool(re.search(r"""\w\\*["']?[:=]""", str(cell)[:99]) or printed.if_whole(cell))
 
 
 def _add_notes(flat: Flat, layout: Layout) -> None:

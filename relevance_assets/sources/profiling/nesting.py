@@ -36,7 +36,7 @@ _CONTAINERS = {
 _TEXT_ROLES = ("query", "answer", "gold_answer")
 _TEXT_KEYS = ["messages", "choices", "content", "text", "message", "result", "value"]
 _TEXT_KEYS += ["candidates", "parts", "contents", "generations", "replies"]
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+["\\]?')  # it may be cut off
 _ESCAPE = re.compile(r'\\[n"u]')
 
 
@@ -199,11 +199,11 @@ def _rank(field: str, role: str) -> int | None:
     if any(guess.sure and guess.role in roles for guess in names.guesses(field)):
         return 1000
     path = field.split(".")
-    around = [key for key in path[:-1] if key not in answers.AROUND]
-    if all(key in _TEXT_KEYS or names.known_as(key) in roles for key in (*around, path[-1])):
-        if len(path) > 1 and names.known_as(path[-1]) in roles:  # data.answer
-            return 1500
+    if all(key in _TEXT_KEYS or names.known_as(key) in roles for key in path):
         return 2000 + (_TEXT_KEYS.index(path[-1]) if path[-1] in _TEXT_KEYS else 0)
+    if len(path) > 1 and path[0] in (*answers.AROUND, *_TEXT_KEYS, "output"):  # data.reply
+        inner = _rank(".".join(path[1:]), role)
+        return None if inner is None else 3000 + inner
     return None
 
 
@@ -214,7 +214,7 @@ def _unpacked(cell: Any) -> Any:
 def fields(cell: object) -> dict[str, Any]:
     """A cell's object, also an encoded one. Anything else has no fields, as has one that is cut."""
     found = payloads.unwrap(cell)
-    if not isinstance(found, dict) or is_cut(found) or printed.CLASS in found:
+    if not isinstance(found, dict) or is_cut(found) or printed.is_instance(found):
         return {}
     if isinstance(found.get("args"), list) and isinstance(named := found.get("kwargs"), dict):
         # A traced function's arguments, as Langfuse records them.
@@ -255,7 +255,7 @@ def _quoted(flat: Flat, candidates: list[str], opened: set[str]) -> frozenset[st
         column: [cell for cell in cells if _STRING.fullmatch(str(cell))]
         for column in candidates
         if (cells := flat.sample(column))
-        and all(_STRING.fullmatch(str(c)) or printed.is_object(c) or c == "null" for c in cells)
+        and all(_STRING.fullmatch(str(c)) or is_encoded(c) for c in cells)
     }
     # One column of quotations may be just that. So may several, under our own names.
     among_others = len(encoded.keys() | opened) > 1 and not flat.has("query")
@@ -264,6 +264,10 @@ def _quoted(flat: Flat, candidates: list[str], opened: set[str]) -> frozenset[st
         for column, strings in encoded.items()
         if strings and (among_others or any(map(_ESCAPE.search, strings)))
     )
+
+
+def is_encoded(cell: object) -> bool:
+    return cell == "null" or not isinstance(payloads.unwrap(cell), str | int | float)
 
 
 def _rejoin(flat: Flat, column: str, role: str, mapped: list[str]) -> None:

@@ -8,8 +8,8 @@ from relevance_assets.sources.payloads.documents import Document
 from relevance_assets.sources.traces.spans import TraceSpan
 
 # Formatting a passage into a prompt changes its spacing and punctuation, and may escape them.
-_ESCAPE = re.compile(r"\\+u([0-9a-fA-F]{4})")
-_NOT_A_LETTER = re.compile(r"\\+[nrt]|&(?:amp|lt|gt|quot|#x?\w{1,5});|[\W_]")
+_ESCAPE = re.compile(r"(?<!\\)\\++u([0-9a-fA-F]{4})")
+_NOT_A_LETTER = re.compile(r"\\++[nrt]?|&(?:amp|lt|gt|quot|#x?\w{1,5});|[\W_]")
 _ENOUGH = 60  # letters of a passage's start, where the prompt has it cut short
 
 

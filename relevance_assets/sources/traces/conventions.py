@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from relevance_assets.sources import names, payloads, values
@@ -59,7 +60,7 @@ def span(recorded: RecordedSpan, pick: Callable[[str, Record], Record]) -> Trace
         parent_id=recorded.parent_id,
         name=recorded.name,
         start=recorded.start or NO_TIME,
-        kind=next((kind for kind, said in _KINDS.items() if re.fullmatch(said, stated)), "step"),
+        kind=_kind(stated),
         tool=stated in ("tool", "execute_tool", "ai.toolcall") or "gen_ai.tool.name" in given,
         failed=recorded.failed or given.get("langfuse.observation.level") == "ERROR",
         dropped=recorded.dropped,
@@ -97,13 +98,18 @@ def span(recorded: RecordedSpan, pick: Callable[[str, Record], Record]) -> Trace
     return found
 
 
+@lru_cache(maxsize=256)
+def _kind(stated: str) -> Kind:
+    return next((kind for kind, said in _KINDS.items() if re.fullmatch(said, stated)), "step")
+
+
 def _name(given: Mapping[str, Any], meaning: str) -> str:
     found = unwrap(first(given, *_KEYS[meaning]), quoted=True)
     return "" if isinstance(found, Lost | dict | list) else values.name(found) or ""
 
 
 def _payload(given: Mapping[str, Any], meaning: str) -> Any:
-    if (key := next((key for key in _KEYS[meaning] if key in given), None)) is None:
+    if (key := next(filter(given.__contains__, _KEYS[meaning]), None)) is None:
         return None
     value, mime_type = given[key], given.get(f"{meaning}.mime_type")
     # A user may paste JSON as a question. OpenInference says when a value is mere text.

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from relevance_assets.sources import names, values
@@ -108,9 +109,13 @@ def _bundled(record: Record) -> list[Any]:
 def _fields(record: Record) -> Record:
     inner = {k: v for k, v in record.items() if isinstance(v, dict) and k.lower() in _WITH_FIELDS}
     given = record | flattened(inner)
-    keys = tuple(given)
-    found = {name: key_among(keys, spellings) for name, spellings in _SPELLINGS.items()}
-    return {name: given[key] for name, key in found.items() if key}
+    return {name: given[key] for name, key in _keys_in(tuple(given))}
+
+
+@lru_cache(maxsize=256)
+def _keys_in(keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    found = ((name, key_among(keys, spellings)) for name, spellings in _SPELLINGS.items())
+    return [(name, key) for name, key in found if key]
 
 
 def _span(record: Record, attributes: Record | None = None, **known: Any) -> RecordedSpan:
@@ -123,7 +128,7 @@ def _span(record: Record, attributes: Record | None = None, **known: Any) -> Rec
     trace, own = (_id(fields.get(name)) for name in ("trace", "id"))
     if trace is None or own is None:
         raise BadValue("a span has no trace id or no span id. Export both.")
-    if not values.blank(start := fields.get("start")) and values.moment(start) is None:
+    if (time := values.moment(start := fields.get("start"))) is None and not values.blank(start):
         raise BadValue(f"the start time {brief(start)} can't be read. Export it in ISO 8601.")
     status = fields.get("status") or given.get("otel.status_code")
     parent = first(record, "Parent", "parentSpanContext")
@@ -132,7 +137,7 @@ def _span(record: Record, attributes: Record | None = None, **known: Any) -> Rec
         own,
         _id(fields.get("parent")),
         str(fields.get("name") or ""),
-        values.moment(start),
+        time,
         given,
         failed=fields.get("failed") or status == 2 or str(status).upper().endswith("ERROR"),
         dropped=bool(fields.get("dropped")),
@@ -173,7 +178,7 @@ def _object(cell: Any) -> Any:
 def _pairs(pairs: Any) -> Record:
     if isinstance(pairs, dict):
         return pairs
-    return {first(p, "key", "Key"): _value(first(p, "value", "Value")) for p in pairs or ()}
+    return {p.get("key") or p["Key"]: _value(p.get("value", p.get("Value"))) for p in pairs or ()}
 
 
 def _value(wrapped: Any) -> Any:

@@ -218,7 +218,8 @@ def _find_question(
     # With no span around the request, a prompt or a search is all that there is to go by.
     if chosen.kind != "step" and model and model.question:
         asked = _users_words(model, spans, passages)
-        if isinstance(asked, str) and (chosen.kind != "model" or asked in text):
+        is_better = asked == model.question or asked != text
+        if isinstance(asked, str) and is_better and (chosen.kind != "model" or asked in text):
             chosen, text = model, asked
     request.query, request.places["query"] = text, f"{chosen.name}:input"
     # A model's earlier messages may be examples in its prompt, so a step's own history comes first.
