@@ -63,9 +63,8 @@ def moment(value: Any) -> datetime.datetime | None:
             is_count = value.replace(".", "", 1).isdecimal()
             value = float(value) if is_count else datetime.datetime.fromisoformat(value.strip())
         if type(value) in (int, float) and 0 <= value < 1e20:
-            while value > 1e10:
-                value /= 1000
-            return datetime.datetime.fromtimestamp(value, datetime.UTC)
+            per_second = next(unit for unit in (1, 1e3, 1e6, 1e9, 1e12) if value / unit < 1e10)
+            return datetime.datetime.fromtimestamp(value / per_second, datetime.UTC)
         if isinstance(value, datetime.datetime):
             return (value if value.tzinfo else value.replace(tzinfo=datetime.UTC)).astimezone(
                 datetime.UTC

@@ -21,7 +21,21 @@ from relevance_assets.domain.errors import RelevanceError
 from tests.support import wrapping
 
 RECORDED = sorted(Path(__file__).parents[1].glob("sources/traces/recorded/*.gz"))
-KEYS = "role type content parts text output args kwargs messages choices delta results id".split()
+KEYS = [
+    "role",
+    "type",
+    "content",
+    "parts",
+    "text",
+    "output",
+    "args",
+    "kwargs",
+    "messages",
+    "choices",
+    "delta",
+    "results",
+    "id",
+]
 ODD = [
     None,
     True,

@@ -1,4 +1,4 @@
-"""A question, an answer and passages, wrapped as applications, providers and tracers record them."""
+"""A case's texts, wrapped as applications, providers and tracers record them."""
 
 import csv
 import io

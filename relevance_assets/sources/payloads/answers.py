@@ -11,6 +11,7 @@ from relevance_assets.sources.payloads.messages import ASSISTANT, ENDS_A_SENTENC
 from relevance_assets.sources.payloads.streams import Event, Stream
 from relevance_assets.sources.payloads.unwrapping import (
     BROKEN_STREAM,
+    PLACEHOLDER,
     TOO_DEEP,
     Lost,
     lost_in,

@@ -177,7 +177,8 @@ def test_what_was_not_read_comes_with_the_mapping_that_reads_it(read, refusal, r
         reading = read("a.jsonl", ODD[role])
         said = "\n".join(reading.warnings)
         assert reading.cases[0].missing
-    assert list(columns := suggested(said)) == [role]
+    columns = suggested(said)
+    assert list(columns) == [role]
     mapped = read("a.jsonl", columns=columns)
     assert (told(mapped), mapped.warnings) == ([(Q[:-1] if role == "query" else Q, A, P)], [])
 
