@@ -36,7 +36,10 @@ def function_name(given: str) -> str:
 
 
 class ColumnsConfig(Section):
-    """Which column holds what, where its name isn't a known one. `""` means that none does."""
+    """Which column holds what, where its name isn't a known one. `""` means that none does.
+
+    In traces, each names a field of a span, as `SPAN:FIELD`.
+    """
 
     id: str | None = None
     """The case's id."""
