@@ -139,7 +139,7 @@ class RowReader:
             history=take(role("history"), self._history) or None,
             conversation_id=self._if_sound("conversation_id", records.link),
             trace_id=self._if_sound("trace_id", records.link),
-            time=self._if_sound("time", values.time),
+            time=self._if_sound("time", lambda value: values.time(value, self.layout.day_first)),
             evidence_ids=self._if_sound("evidence_ids", records.evidence_ids) or (),
             evidence_texts=self._if_sound("evidence_texts", self._evidence_texts) or (),
             labels=self._labels(self.layout.labels),

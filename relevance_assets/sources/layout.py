@@ -33,6 +33,7 @@ class Layout:
     labels: dict[str, str] = field(default_factory=dict)  # column: the rubric; "" for all
     passage_labels: dict[str, str] = field(default_factory=dict)
     grades_apply: bool = False  # the dataset's `grades` map the passages' labels
+    day_first: bool = False  # in a time such as 01/02/2026
     unused: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # could be tags, if they were named
 

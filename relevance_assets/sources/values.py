@@ -5,6 +5,7 @@ import json
 import math
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
@@ -29,6 +30,8 @@ _POINTED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 # Groups of thousands, then decimals after another mark: 1,200.5, 1.200,5, 1 200, 12,00,000.
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([,. '’])(?:\d{2,3}\2)*\d{3})(?:(?!\2)([.,])(\d+))?")
 AN_ID = re.compile(r"(?=.*[\d_/.:#@-])[!-~]+\w")
+_DAY_MONTH = re.compile(r"\s*(\d\d?)[./-](\d\d?)[./-]\d\d")
+_A_DATE = re.compile(r"(?=.{8,40}$)(\s*\d+[./-]\d+[./-]\d|.*\d\W.*\b20\d\d\b)")
 _GRADE = r"([1-5])(?:[.,]0+)?"
 _RANGE = re.compile(rf"{_GRADE}(?: ?(?:[-‐–—−]|\.\.|to) ?{_GRADE})?")
 _PAIR = re.compile(rf"[\[(] ?{_GRADE}(?:[,; ] ?{_GRADE})? ?[\])]")
@@ -72,13 +75,25 @@ def moment(value: Any) -> datetime.datetime | None:
     return None
 
 
-def time(value: object) -> datetime.datetime | None:
-    """When a request was made. A small number is a duration or a count."""
+def time(value: object, day_first: bool = False) -> datetime.datetime | None:
+    """When a request was made, in UTC. A small number is a duration or a count."""
     if blank(value):
         return None
-    if (found := moment(value)) is None or found.year < 2001:
+    if (found := moment(value)) is None and isinstance(value, str) and _A_DATE.match(value):
+        from dateutil import parser
+
+        with suppress(ValueError, OverflowError, Warning), warnings.catch_warnings(action="error"):
+            found = moment(parser.parse(value, dayfirst=day_first))
+    if found is None or found.year < 2001:
         raise BadValue(f"{brief(value)} is not a time. Write it as 2026-03-14T09:30:00Z.")
     return datetime.datetime.combine(found.date(), found.time())
+
+
+def day_orders(dates: Iterable[object]) -> set[bool]:
+    """Whether the day may come first in all of these, and whether the month may."""
+    pairs = [(int(m[1]), int(m[2])) for date in dates if (m := _DAY_MONTH.match(str(date)))]
+    orders = {first for first in (True, False) if all(pair[first] <= 12 for pair in pairs)}
+    return orders if any(a != b for a, b in pairs) else {False}
 
 
 def absent(value: object) -> bool:

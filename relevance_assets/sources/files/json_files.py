@@ -25,7 +25,7 @@ from relevance_assets.sources.traces.exports import format_of
 
 MAX_VALUES = 10_000_000  # in a JSON document of traces: each takes many times its bytes in memory
 _SPACE = re.compile(r"\s*")
-_OPENS = re.compile(r"^\{$", re.MULTILINE)
+_OPENS = re.compile(r"^\{[ \t]*$", re.MULTILINE)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ _REPR = re.compile(rf"({QUOTED})|<[\w.][^<>]{{0,200}}>", re.DOTALL)
 _OBJECT = re.compile(r"""\s*+\{\s*+(?:\}\s*$|(?:"[^"]*+"|'[^']*+')\s*+:)""")
 _JS_TEXT = rf"(?:{QUOTED}|`[^`]*+`?)"
 _JAVASCRIPT = re.compile(
-    rf"(?P<lines>{_JS_TEXT}(?: \+\n *{_JS_TEXT})*+)(?P<more>\.\.\. \d+ more characters?)?"
+    rf"(?P<lines>{_JS_TEXT}(?: \+ *\n *{_JS_TEXT})*+)(?P<more>\.\.\. \d+ more characters?)?"
     r"|\b(?P<key>\w++):|\bundefined\b|\[[A-Z][^\]]{0,40}\]",
     re.DOTALL,
 )
@@ -83,7 +83,7 @@ def parse_javascript(text: str) -> Any:
     def as_json(match: re.Match[str]) -> str:
         if match["key"] or not match["lines"]:
             return f'"{match["key"]}":' if match["key"] else "null"
-        if match[0].startswith('"') and "+\n" not in match[0] and not match["more"]:
+        if match[0].startswith('"') and "\n" not in match[0] and not match["more"]:
             return match[0]
         raw = "".join(line[1:-1] for line in re.findall(_JS_TEXT, match["lines"], re.DOTALL))
         whole = raw.encode("latin-1", "backslashreplace").decode("unicode-escape", "replace")

@@ -27,6 +27,8 @@ def profile(
     tags.assign(flat, layout, columns.assign(flat, layout))
     _drop_empty_roles(flat, layout.roles)
     layout.unwrap = {role: _unwrap(flat, role, column) for role, column in layout.roles.items()}
+    if column := layout.roles.get("time"):
+        layout.day_first = values.day_orders(flat.filled(column)) == {True}
     labelled = config.columns.passage_label
     layout.grades_apply = bool(config.grades and labelled) and fold(labelled or "") == fold(
         layout.roles.get("passage_label", "")

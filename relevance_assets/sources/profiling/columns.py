@@ -1,7 +1,6 @@
 """Which column holds what: by the dataset's mapping, then by the file's format, then by name."""
 
 import re
-from contextlib import suppress
 
 from relevance_assets.sources import conversations, names, values
 from relevance_assets.sources.layout import Layout
@@ -128,9 +127,7 @@ def _holds(flat: Flat, column: str, role: str) -> bool:
     if role == "history":
         return any(map(conversations.is_history, flat.filled(column)))
     if role == "time":
-        with suppress(BadValue):
-            return "." not in column and bool(list(map(values.time, flat.sample(column))))
-        return False
+        return "." not in column and _holds_times(flat, column)
     if role == "id" and fold(column).endswith("requestid"):
         # Among outputs it is new each time, and the query joins them to the dataset.
         if flat.outputs and "query" in map(names.known_as, flat.columns):
@@ -139,6 +136,20 @@ def _holds(flat: Flat, column: str, role: str) -> bool:
         ids = {str(cell) for cell in flat.filled(column)}
         return "." not in column and (of_passages or len(ids) == len(flat.table.rows))
     return role != "evidence_texts" or advice.holds_evidence(flat, column)
+
+
+def _holds_times(flat: Flat, column: str) -> bool:
+    orders = values.day_orders(flat.filled(column))
+    try:
+        times = [values.time(cell, True in orders) for cell in flat.sample(column)]
+    except BadValue:
+        return False
+    if len(orders) != 1:
+        flat.table.log.warn(
+            f"{brief(column)} was not read as the time, since the day or the month could be first. "
+            "Write its dates as 2026-03-14."
+        )
+    return bool(times) and len(orders) == 1
 
 
 def _is_conversation(flat: Flat, column: str) -> bool:

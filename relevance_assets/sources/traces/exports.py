@@ -25,6 +25,10 @@ _SPELLINGS = {
     "status": "status.code status.status_code status_code",
     "attributes": "attributes span_attributes tags",
     "dropped": "dropped_attributes_count dropped_attributes",
+    # Langfuse's
+    **{name: name for name in ("type", "input", "output", "level", "metadata", "status_message")},
+    "session": "session_id",
+    "root": "is_root_observation is_app_root",
 }
 _WITH_FIELDS = ("context", "spancontext", "parent", "parentspancontext", "status")
 _BATCHES = ("resourceSpans", "resource_spans", "batches")
@@ -247,12 +251,8 @@ def _decoded(value: Any) -> Any:
 
 
 def _is_observation(record: Record) -> bool:
-    return "type" in record and all(
-        first in record or second in record
-        for first, second in (
-            ("traceId", "trace_id"),
-            ("parentObservationId", "parent_observation_id"),
-        )
+    return all(
+        key_among(tuple(record), key) for key in ("parent_observation_id", "trace_id", "type")
     )
 
 
@@ -275,16 +275,17 @@ def _langfuse(record: Record) -> Iterator[RecordedSpan]:
 
 
 def _observation(record: Record, inner: list[Record], **known: Any) -> RecordedSpan:
-    given = {f"langfuse.observation.{key}": record.get(key) for key in ("type", "input", "output")}
-    given["session.id"] = first(record, "sessionId", "session_id")
-    given["langfuse.internal.is_app_root"] = first(record, "isRootObservation", "is_app_root")
-    given["metadata"] = record.get("metadata")
-    output = str(unwrap(record.get("output"), quoted=True) or "")
-    failed = [one for one in (record, *inner) if one.get("level") == "ERROR"]
-    errors = filter(None, (first(one, "statusMessage", "status_message") for one in failed))
+    own = _fields(record)
+    given = {f"langfuse.observation.{key}": own.get(key) for key in ("type", "input", "output")}
+    given |= {"session.id": own.get("session"), "metadata": own.get("metadata")}
+    given["langfuse.internal.is_app_root"] = own.get("root")
+    failed = [one for one in (own, *map(_fields, inner)) if one.get("level") == "ERROR"]
+    output = str(unwrap(own.get("output"), quoted=True) or "") if failed else ""
     # The LangChain handler records a failed chain's exception as the output.
-    repeats = any(output.endswith(str(error)) for error in errors)
-    return _span(record, given, failed=repeats or (record in failed and not output), **known)
+    errors = tuple(str(one["status_message"]) for one in failed if one.get("status_message"))
+    return _span(
+        record, given, failed=output.endswith(errors) or (own in failed and not output), **known
+    )
 
 
 def _runs(run: Record, **known: Any) -> Iterator[RecordedSpan]:
