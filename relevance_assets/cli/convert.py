@@ -10,6 +10,7 @@ import click
 from relevance_assets.cli.shell import Shell, dataset_option, printable, shell_command, to_json
 from relevance_assets.domain.cases import Case
 from relevance_assets.text.plain import count, one_line
+from relevance_assets.text.reasoning import without_reasoning
 
 _SHOWN = 5  # passages, and earlier messages
 _LONGEST = 300  # characters of each text
@@ -64,7 +65,7 @@ def command(shell: Shell, file: Path, dataset: str | None) -> None:
 
 def _preview(case: Case, total: int) -> Iterator[str]:
     parts = [(turn.role.capitalize(), turn.content) for turn in case.history[-_SHOWN:]]
-    parts += [("Query", case.query), ("Answer", case.answer or "(none)")]
+    parts += [("Query", case.query), ("Answer", without_reasoning(case.answer or "") or "(none)")]
     parts += [
         ("Gold answer", gold) for gold in case.gold_answers or filter(None, [case.gold_answer])
     ]

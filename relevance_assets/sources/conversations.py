@@ -6,7 +6,15 @@ from typing import Any, NamedTuple
 
 from relevance_assets.domain.cases import Turn
 from relevance_assets.sources import names, values
-from relevance_assets.sources.payloads import Lost, answers, documents, messages, printed, questions
+from relevance_assets.sources.payloads import (
+    Lost,
+    answers,
+    documents,
+    messages,
+    printed,
+    questions,
+    tools,
+)
 from relevance_assets.sources.payloads.messages import ASSISTANT, SYSTEM, USER, Message
 from relevance_assets.sources.reading import MAX_MESSAGES, BadValue, brief, some
 
@@ -94,11 +102,11 @@ def exchanges(value: object, warn: Callable[[str], None]) -> list[QueryAndAnswer
 
 
 def _from_tools(turn: list[Message], warn: Callable[[str], None]) -> Any:
-    if (found := documents.behind([dict(message.fields) for message in turn])) is not None:
+    if (found := tools.behind([dict(message.fields) for message in turn])) is not None:
         return documents.as_passages(found)
-    if tools := {result.name or "a tool" for result, _ in documents.of_tools(turn)}:
+    if called := {result.name or "a tool" for result, _ in tools.results_in(turn)}:
         warn(
-            f"the result of {some(sorted(tools))} is not read as passages, since it is no search's "
+            f"the result of {some(sorted(called))} is not read as passages, as it is no search's "
             "text and no list of documents. To judge it, give the assistant's message a list "
             '"passages".'
         )

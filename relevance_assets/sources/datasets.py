@@ -145,7 +145,7 @@ def _read(
     for table, unread in opened:
         logs.append(table.log)
         span, rows = traces.peek(unread)
-        if span is not None and not _is_by_row(span, config):
+        if span is not None and (outputs or not _is_by_row(span, config)):
             gathered = gathered or traces.Traces(config.columns, not (outputs or table.in_memory))
             gathered.add(rows, table.log)
             of_spans.append(table.log)

@@ -14,7 +14,7 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.keys import conversation_id
 from relevance_assets.sources import conversations, labels, passages, records, values
 from relevance_assets.sources.layout import Layout, Unwrap
-from relevance_assets.sources.payloads import Lost, documents, messages, stands_in, unwrap
+from relevance_assets.sources.payloads import Lost, documents, messages, stands_in, tools, unwrap
 from relevance_assets.sources.payloads.unwrapping import CUT, is_cut
 from relevance_assets.sources.reading import BadValue, RawTable, brief
 from relevance_assets.text.plain import storable
@@ -187,10 +187,16 @@ class RowReader:
         if (found := draft.passages) is not None:
             take(role("passage_ids"), lambda ids: passages.beside(found, ids, "id", values.name))
             take(role("passage_labels"), lambda v: passages.beside(found, v, "label", values.label))
-        elif take(role("passage_ids"), records.evidence_ids):
+        elif self._has_ids_alone(draft):
             self._lose(draft, documents.NO_TEXT, "context")
         elif self.how("answer") is Unwrap.PAYLOAD and not draft.missing:
             take(role("answer"), partial(self._passages_in_reply, draft))
+
+    def _has_ids_alone(self, draft: Draft) -> bool:
+        """Without an answer, `context_ids` are likelier those that a question was written from."""
+        column = self.roles.get("passage_ids", "")
+        are_outputs = draft.answer is not None or "retriev" in column.lower()
+        return are_outputs and bool(self.take(column or None, records.evidence_ids))
 
     def _passages_in_reply(self, draft: Draft, value: object) -> None:
         """A provider's own search is in its reply, and a cut may have taken the passages too."""
@@ -198,7 +204,7 @@ class RowReader:
         beside = {c.rpartition(".")[2]: v for c, v in self.row.items() if c.startswith(around)}
         if is_cut(reply) and "passages" in self.roles:
             self._lose(draft, CUT, "context")
-        elif (found := documents.behind(reply, beside)) is not None:
+        elif (found := tools.behind(reply, beside)) is not None:
             self._passages(draft, documents.as_passages(found))
 
     def _add_tags(self, tags: dict[str, str]) -> None:
@@ -275,7 +281,7 @@ class RowReader:
         label = take(role("passage_label"), self.read_label)
         score = take(role("passage_score"), values.number)
         draft.passages = []
-        if text is not None and (lost := stands_in(text)):
+        if text and text.strip("* \n") and (lost := stands_in(text)):
             self._lose(draft, lost, "context")
             draft.passages = None
         elif text is not None:

@@ -10,7 +10,7 @@ from relevance_assets.domain.cases import Passage
 from relevance_assets.domain.keys import passage_id
 from relevance_assets.sources import labels, values
 from relevance_assets.sources.layout import Unwrap
-from relevance_assets.sources.payloads import Lost, documents, printed, stands_in, unwrap
+from relevance_assets.sources.payloads import Lost, documents, printed, unwrap
 from relevance_assets.sources.reading import (
     MAX_NESTING,
     MAX_PASSAGES,
@@ -56,7 +56,7 @@ def read(value: Any, how: Unwrap, warn: Warn) -> list[Passage] | Lost:
     try:
         found = parse(value, warn, piped=how is Unwrap.JOINED)
     except BadValue:
-        given = None if how is Unwrap.TEXT else documents.found_in(printed.if_whole(value))
+        given = None if how is Unwrap.TEXT else documents.found_in(unwrap(value))
         if given and all(document.text is documents.NO_TEXT for document in given):
             return documents.NO_TEXT
         raise
@@ -64,10 +64,10 @@ def read(value: Any, how: Unwrap, warn: Warn) -> list[Passage] | Lost:
         return found
     if how is not Unwrap.TEXT and all(values.is_id(passage.text) for passage in found):
         return documents.NO_TEXT
-    lost = [(cause, p.text) for p in found if (cause := stands_in(p.text))]
-    # Among others, a rule of asterisks is a passage. In our own format, any text is.
-    worded = how is not Unwrap.TEXT and any(text.strip("* \n") for _, text in lost)
-    return lost[0][0] if worded or len(lost) == len(found) else found
+    lost = documents.lost_among([passage.text for passage in found])
+    if how is Unwrap.TEXT and any(passage.text not in lost for passage in found):
+        return found  # in our own format, one odd text among others is as it was stored
+    return next(iter(lost.values()), found)
 
 
 def parse(value: object, warn: Warn, piped: bool = False) -> list[Passage]:
@@ -143,7 +143,7 @@ def _entries(value: Any, warn: Warn, piped: bool) -> list[Any]:
         value = printed.parse(value)
     listed = documents.entries(value)
     entries: list[Any] = listed if isinstance(listed, list) else [value]
-    if entries and all(documents.is_scored(e) and isinstance(e[0], dict) for e in entries):
+    if entries and all(map(_is_scored, entries)):  # LangChain's (Document, score)
         return [{"score": score, **document} for document, score in entries]
     for _ in range(MAX_NESTING):
         if len(entries) == 1 and (inner := _inner_list(entries[0])) is not None:
@@ -167,6 +167,13 @@ def _entries(value: Any, warn: Warn, piped: bool) -> list[Any]:
 
 def _is_number(entry: object) -> bool:
     return type(entry) in (int, float, bool) and not values.absent(entry)
+
+
+def _is_scored(entry: object) -> bool:
+    match entry:
+        case [dict(), score]:
+            return _is_number(score)
+    return False
 
 
 def _inner_list(entry: Any) -> list[Any] | None:

@@ -40,7 +40,9 @@ _LABELS = {(low, high): Label(low, high) for low in GRADES for high in GRADES if
 
 def is_id(value: object) -> bool:
     """Whether it looks like a key, a file's name or an address: no space, and not just a word."""
-    return isinstance(value, str) and 4 < len(value) <= MAX_NAME and bool(AN_ID.fullmatch(value))
+    if not (isinstance(value, str) and 4 < len(value) <= MAX_NAME and AN_ID.fullmatch(value)):
+        return False
+    return bool(re.search(r"\d|[@/]|\.\w{2,4}$", value)) and not _A_DATE.match(value)
 
 
 def is_prose(cells: list[Any], words: int = 2) -> bool:

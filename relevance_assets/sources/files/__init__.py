@@ -17,7 +17,8 @@ from relevance_assets.sources.reading import Log, RawTable, Row
 
 # A file with one of these near its start may hold traces, which have limits of their own.
 _OF_SPANS = re.compile(
-    rb"(?i)span_?id|[a-z_]spans\W|observation|htmlPath|bookmarked|traceId|run_type"
+    rb"(?i:span_?id|(resource|scope)_?spans|parent_?observation)|traceI[dD]|htmlPath|run_type"
+    rb'|"(spans|observations|bookmarked)"'
 )
 
 
@@ -81,11 +82,13 @@ def rows(path: Path, config: DatasetConfig, into: RawTable, outputs: bool = Fals
                 return
             # Line ends inside a cell become \n too: a file saved on Windows gives the same cases.
             text = io.TextIOWrapper(file, encoding="utf-8-sig")
-            is_printed = of_spans and re.search(rb"(?m)^\W{0,3}?[{\[]", start)  # under any name
+            is_printed = of_spans and re.search(
+                rb'(?m)^\W{0,3}?\{\s*["\w]', start
+            )  # under any name
             if suffix in (".jsonl", ".ndjson", ".json") or (is_printed and "sv" not in suffix):
                 yield from json_files.read(text, suffix == ".json", log, config.columns, of_spans)
             elif suffix in (".csv", ".tsv", ".txt"):
-                yield from grids.read_delimited(text, suffix, into, config.columns, of_spans)
+                yield from grids.read_delimited(text, suffix, into, config.columns)
             else:
                 raise log.error(
                     f"{suffix or 'a name with no suffix'} is not a known format. "

@@ -3,6 +3,7 @@
 import datetime
 import re
 from decimal import ROUND_HALF_UP, Decimal
+from fractions import Fraction
 
 # Quoted or escaped text, a currency, something that shows nothing, or a run of one code.
 _TOKEN = re.compile(
@@ -12,22 +13,33 @@ _TOKEN = re.compile(
 )
 _DATE_CODES = {"yyyy": "%Y", "yy": "%y", "mmmm": "%B", "mmm": "%b", "mm": "%m", "dddd": "%A"}
 _DATE_CODES |= {"ddd": "%a", "dd": "%d", "hh": "%H", "nn": "%M", "ss": "%S", "am/pm": "%p"}
-# The reader's own settings decide how the first two look, and ISO 8601 stands for them.
-_AS_ISO = re.compile(r"mm-dd-yy$|m/d/yy h:mm$|yyyy\\?-mm\\?-dd|.*\[[hms]", re.IGNORECASE)
+# The reader's own settings decide how the first two look. ISO 8601 stands for them, and for eras.
+_AS_ISO = re.compile(r"mm-dd-yy$|m/d/yy h:mm$|yyyy\\?-mm\\?-dd|.*(\[[hms]|gg|bb)", re.IGNORECASE)
 
 
 def shown(value: object, form: str) -> str | None:
     """None where it is shown as it is, or in a format that is not known."""
+    if isinstance(value, datetime.timedelta) and (hours := re.match(r"\[(h+)\]:mm(:ss)?", form)):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60:0{len(hours[1])}}:{minutes % 60:02}" + (
+            f":{seconds:02}" if hours[2] else ""
+        )
     if isinstance(value, datetime.date | datetime.time) and not _AS_ISO.match(form):
         return _date(value, _parts(form.partition(";")[0]))
     if not isinstance(value, int | float) or isinstance(value, bool) or not abs(value) < 1e15:
         return None
-    if re.search(r"(?i)general|^@$|[0#]E[+-]|\?/", form):
+    if power := re.fullmatch(r"0\.?(0*)E\+00", form):
+        return f"{value:.{len(power[1])}E}"
+    if mixed := re.fullmatch(r"#\\? (\?+)/\?+", form):
+        whole, part = divmod(Fraction(abs(value)).limit_denominator(10 ** len(mixed[1]) - 1), 1)
+        text = " ".join(str(one) for one in (whole, part) if one) or "0"
+        return f"-{text}" if value < 0 else text
+    if re.search(r"(?i)general|^@$|[0#]E[+-]|\?/|\[[<>=]", form):
         return f"{value:.15g}" if isinstance(value, float) and abs(value) > 1e-4 else None
     sections = form.split(";")
     at = 1 if value < 0 else 2 if value == 0 else 0
-    sign = "-" if value < 0 and len(sections) == 1 else ""
-    return sign + _number(abs(value), _parts(sections[at if at < len(sections) else 0]))
+    text = _number(abs(value), _parts(sections[at if at < len(sections) else 0]))
+    return f"-{text}" if value < 0 and not re.search("[-(]", text) else text  # or only in red
 
 
 def _parts(form: str) -> list[tuple[str, str]]:

@@ -21,6 +21,7 @@ from relevance_assets.sources.reading import (
     check_columns,
     some,
 )
+from relevance_assets.sources.traces.exports import format_of
 from relevance_assets.sources.values import blank
 
 WIDEST = 16_384  # cells in a row, as in Excel: empty ones may follow the last column
@@ -29,7 +30,7 @@ _TOTAL = re.compile(r"\s*(grand )?(totals?|sum|average|mean):?\s*", re.IGNORECAS
 
 
 def read_delimited(
-    file: IO[str], suffix: str, table: RawTable, mapping: ColumnsConfig, of_spans: bool
+    file: IO[str], suffix: str, table: RawTable, mapping: ColumnsConfig
 ) -> Iterator[Row]:
     csv.field_size_limit(max(MAX_SPANS_ROW, csv.field_size_limit()))
     start = file.read(65_536).split("\n")[: 3 * HEADER_WITHIN]
@@ -41,6 +42,8 @@ def read_delimited(
         return strength, len(top[position]) if top else 0
 
     delimiter, log = max("\t,;|" if suffix == ".tsv" else ",;\t|", key=fit), table.log
+    names = next(csv.reader(start, delimiter=delimiter), [])
+    of_spans = format_of(dict.fromkeys(names, "")) is not None
     for number, row in under_header(_split(file, delimiter, log, of_spans), table, mapping):
         # Many writers of TSV quote nothing, so a quote may be the text's own.
         if delimiter == "\t" and any(

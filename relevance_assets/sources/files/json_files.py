@@ -117,19 +117,23 @@ def read(
 
 
 def _by_line(file: IO[str], log: Log, limit: int, of_spans: bool) -> Iterator[Row]:
-    log.unit, record = "line", None
+    log.unit, are_spans = "line", False
     for number, line in lines(file, log, limit):
         try:
-            record = parse_line(line, of_spans)
+            # Files of traces that were joined may have several documents in a line.
+            is_joined = of_spans and '}{"resource' in line
+            found = list(_documents(line, of_spans)) if is_joined else [parse_line(line, of_spans)]
         except BadValue as fault:
-            if line.endswith("\n") or not format_of(record):
-                log.problem(number, str(fault))
-            else:
+            if are_spans and not line.endswith("\n"):
                 log.warn(
                     "it is cut off, as in a file still being written, and is left out.", number
                 )
-        else:
-            log.pages += filter(None, [pages.page_of(record)] if of_spans else [])
+            else:
+                log.problem(number, str(fault))
+            continue
+        for record in (one for one in found if isinstance(one, dict)):
+            are_spans = are_spans or (of_spans and format_of(record) is not None)
+            log.pages += filter(None, [pages.page_of(record)] if are_spans else [])
             yield number, record
 
 

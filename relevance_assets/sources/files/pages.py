@@ -7,7 +7,7 @@ from relevance_assets.sources.payloads.documents import key_among
 Page = tuple[int | None, int | None]  # its number, and how many there are; None where not stated
 _FOLLOWED: Page = (None, None)
 _LAST: Page = (None, 1)
-_LISTS = {"data", "results", "traces", "runs", "spans", "items", "examples", "rows", "value"}
+_LISTS = {"data", "results", "traces", "runs", "spans", "items", "examples", "rows", "content"}
 _NEXT = "next_cursor next_page_token next_token has_more has_next_page next_page next cursor"
 
 
@@ -19,6 +19,11 @@ def page_of(document: object) -> Page | None:
         fields |= document[key] if isinstance(document.get(key), dict) else {}
     keys = tuple(fields)
     number, total = (fields.get(key_among(keys, names)) for names in ("page", "total_pages"))
+    size, count = (
+        fields.get(key_among(keys, names)) for names in ("size page_size limit", "total")
+    )
+    if total is None and type(size) is int and type(count) is int and size > 0:
+        total = -(-count // size)
     if type(number) is int and type(total) is int:
         return number, total
     return _FOLLOWED if fields.get(key_among(keys, _NEXT)) else _LAST

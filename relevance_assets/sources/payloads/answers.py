@@ -2,30 +2,34 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any
 
 from relevance_assets.sources import names
 from relevance_assets.sources.payloads import documents, joining, messages, printed
-from relevance_assets.sources.payloads.messages import ASSISTANT, ENDS_A_SENTENCE, SYSTEM, Message
+from relevance_assets.sources.payloads.messages import ASSISTANT, SYSTEM, Message
 from relevance_assets.sources.payloads.streams import Event, Stream
 from relevance_assets.sources.payloads.unwrapping import (
     BROKEN_STREAM,
     PLACEHOLDER,
     TOO_DEEP,
     Lost,
+    is_a_stream,
     lost_in,
+    stands_in,
     unwrap,
 )
 from relevance_assets.sources.reading import MAX_NESTING, Failure
 
+FAILED = Lost("the request failed")  # an error's own words are not copied: they may quote a key
 Text = str | Lost | None
 
 _NAMED = "answer final_answer response result output output_text generation reply completion"
 _FIRST_OF = ("replies", "choices", "generations", "candidates", "answers")
 AROUND = ("data", "body", "payload", "outputs", "update")
-_VAGUE = ("text", "content", "parts", "message", "messages", "value", "token", "chunk")
-_KEYS = (*_NAMED.split(), *_FIRST_OF, *AROUND, *_VAGUE)
+_VAGUE = ("text", "content", "parts", "messages")
+_VAGUEST = ("message", "value", "token", "chunk")  # a reply's `message` is often its status
+_OF_A_STEP = ("answer", "final_answer", "response", "generation", "reply", "replies", "messages")
 # Where streams have the next piece of the text.
 _DELTAS = "choices.delta.content contentBlockDelta.delta.text delta.text delta.message.content.text"
 _PATHS = [path.split(".") for path in f"{_DELTAS} delta.content delta textDelta token.text".split()]
@@ -39,39 +43,51 @@ def answer(value: Any, plain: bool = False, depth: int = 0) -> Text:
     if depth > 2 * MAX_NESTING:  # a level may count twice
         return TOO_DEEP
     if isinstance(value, Stream):
-        return _streamed(value.events, depth, is_stream=True)
+        return _streamed(value.events, False, depth, is_stream=True)
     if isinstance(value, list):
-        return _in_list(value, depth + 1)
+        return _in_list(value, plain, depth + 1)
     if not isinstance(value, dict):
         return None
-    if said := messages.listed(value):
+    if "answer" not in value and (said := messages.listed(value)):
         return final(said, depth + 1)
     lost = lost_in(value)
-    for key, is_plain in _places(value, plain or bool(lost or value.get("error"))):
-        part = value[key]
-        while key in _FIRST_OF and isinstance(part, list) and part and not messages.is_list(part):
-            part = part[0]
-        if key in ("content", "parts") and isinstance(part, list):
-            part = messages.from_parts(part).text
+    for part, is_plain in _places(value, plain or bool(lost)):
         if found := _inside(part, is_plain, depth + 1):
             return found
-    return lost
+    if lost or plain:
+        return lost
+    unread = (stands_in(part) for part in value.values() if isinstance(part, str))
+    return FAILED if value.get("error") else PLACEHOLDER if PLACEHOLDER in unread else None
 
 
-def _places(fields: dict[str, Any], plain: bool) -> Iterator[tuple[str, bool]]:
-    """Its keys, likeliest first, each with whether only a plain answer counts under it."""
-    known = [
-        key for key in _KEYS if key in fields and not (key in AROUND and type(fields[key]) is str)
-    ]
-    yield from ((key, False) for key in known if key not in _VAGUE)
-    others = [key for key in fields if key not in known]
-    yield from ((key, False) for key in others if names.is_surely(key, "answer"))
-    if not plain:
-        yield from ((key, False) for key in known if key in _VAGUE)
-        yield from ((key, False) for key in AROUND if key in others)
+def _places(fields: dict[str, Any], plain: bool) -> Iterator[tuple[Any, bool]]:
+    """Where it may be, likeliest first, each with whether only a plain answer counts there."""
+    yield from ((fields[key], False) for key in _NAMED.split() if key in fields)
+    for part in (fields[key] for key in _FIRST_OF if key in fields):
+        while isinstance(part, list) and part:
+            part = part[0]
+        yield part, False
+    for key in (key for key in _VAGUE if key in fields and not plain):
+        is_parts = key != "messages" and isinstance(fields[key], list)
+        yield messages.from_parts(fields[key]).text if is_parts else fields[key], False
+    known = (*_NAMED.split(), *AROUND)
+    guessed = (key for key in fields if key not in known and names.is_surely(key, "answer"))
+    yield from ((fields[key], False) for key in guessed)
+    around = [unwrap(fields[key]) for key in AROUND if key in fields]
+    yield from ((part, True) for part in around if not isinstance(part, str))
+    if not plain and not fields.get("error"):
+        yield from ((fields[key], False) for key in _VAGUEST if key in fields)
+        yield from ((part, False) for part in around if isinstance(part, str) or _is_flat(part))
         # A pipeline or a graph returns each step's result under the step's name.
-        steps = [key for key in others if isinstance(fields[key], dict)]
-        yield from ((key, True) for key in steps if not names.is_surely(key, "answer"))
+        steps = [
+            part for key, part in fields.items() if isinstance(part, dict) and key not in known
+        ]
+        yield from (({k: one[k] for k in _OF_A_STEP if k in one}, False) for one in steps[::-1])
+
+
+def _is_flat(part: object) -> bool:
+    """So that it is cheap to look through again."""
+    return isinstance(part, dict) and part.keys().isdisjoint(AROUND)
 
 
 def _inside(part: Any, plain: bool, depth: int) -> Text:
@@ -94,14 +110,14 @@ def final(said: Sequence[Message], depth: int = 0) -> Text:
             run.append(message)
         elif message.role != SYSTEM:
             run.clear()
-    if run and "index" in run[0].fields and run[0].fields.get("finish_reason"):
-        run = run[:1]  # the first of several choices
     texts = [message.text for message in run if message.text is not None]
     whole = [text for text in texts if isinstance(text, str)]
     if len(whole) < len(texts):
         return next(text for text in texts if isinstance(text, Lost))
-    if any(map(_is_chunk, run[:-1])) or any(" " in a[-1:] + b[:1] for a, b in pairwise(whole)):
-        return _inside("".join(whole), True, depth + 1)
+    if any(map(_is_chunk, run[:-1])) or any(starmap(messages.runs_on, pairwise(whole))):
+        whole = ["".join(whole)]
+    elif all("message" in message.fields for message in run):  # several choices, the best first
+        whole.reverse()
     return _inside(next(filter(None, reversed(whole)), ""), True, depth + 1) if whole else None
 
 
@@ -110,11 +126,17 @@ def _is_chunk(message: Message) -> bool:
     return (
         any(str(fields.get(key)).endswith("Chunk") for key in ("type", printed.CLASS))
         or fields.get("done") is False
-        or fields.get("finish_reason", "stop") in ("", None)
+        or fields.get("finish_reason") == ""
     )
 
 
-def _in_list(entries: list[Any], depth: int) -> Text:
+def _in_list(entries: list[Any], plain: bool, depth: int) -> Text:
+    if (
+        entries
+        and all(isinstance(entry, str) for entry in entries)
+        and is_a_stream("\n\n".join(entries[:2]))
+    ):
+        return answer(unwrap("".join(f"{line.rstrip()}\n\n" for line in entries)), depth=depth)
     events = [Event("message", entry) for entry in entries]
     if not any(map(_delta, events)):
         # LangGraph yields each chunk with its metadata.
@@ -125,7 +147,7 @@ def _in_list(entries: list[Any], depth: int) -> Text:
             return final(said, depth)
         if any(event.field("type") in ("text", "output_text") for event in events):
             return messages.from_parts(entries).text
-    return _streamed(events, depth, is_stream=False)
+    return _streamed(events, plain, depth, is_stream=False)
 
 
 def _delta(event: Event) -> str | None:
@@ -137,7 +159,7 @@ def _delta(event: Event) -> str | None:
     return next((t for path in _PATHS if isinstance(t := event.field(*path), str)), None)
 
 
-def _streamed(events: list[Event], depth: int, is_stream: bool) -> Text:
+def _streamed(events: list[Event], plain: bool, depth: int, is_stream: bool) -> Text:
     deltas = [_delta(event) for event in events]
     if any(deltas):
         last = max(at for at, delta in enumerate(deltas) if delta)
@@ -150,10 +172,14 @@ def _streamed(events: list[Event], depth: int, is_stream: bool) -> Text:
     pieces = [(event, text) for event, text in found if isinstance(text, str)]
     texts = [text for _, text in pieces if text]
     if len(texts) < 2:
-        is_document = not is_stream and any(documents.has_text(event.data) for event in seen)
-        return _inside(texts[0], True, depth + 1) if texts and not is_document else None
+        data = pieces[0][0].data if pieces else None
+        is_data = documents.has_text(data) or (plain and not answer(data, True, depth + 1))
+        return _inside(texts[0], True, depth + 1) if texts and (is_stream or not is_data) else None
     if not (is_stream or seen[0].promises_an_ending or _are_pieces(texts)):
-        return None
+        are_steps = all(
+            isinstance(one.data, dict) and [*map(type, one.data.values())] == [dict] for one in seen
+        )
+        return texts[-1] if are_steps else None
     try:
         whole = joining.answer(pieces, "chunk")
         return _inside(whole if isinstance(whole, str) else whole.text(), True, depth + 1)
@@ -170,6 +196,8 @@ def _are_pieces(texts: list[str]) -> bool:
     """Unlike passages or several answers, pieces are short, and end or begin inside a sentence."""
     if all(later.startswith(earlier) for earlier, later in pairwise(texts)):
         return True
-    ends = [bool(ENDS_A_SENTENCE.search(text[-9:])) for text in texts]
-    spaced = any(" " in earlier[-1] + later[0] for earlier, later in pairwise(texts))
-    return sum(map(len, texts)) < 150 * len(texts) and (spaced or (ends[-1] and not all(ends)))
+    whole = "".join(texts)
+    has_no_spaces = " " not in whole and whole.endswith(("。", "！", "？")) and len(texts[0]) < 9
+    return has_no_spaces or (
+        len(whole) < 150 * len(texts) and any(starmap(messages.runs_on, pairwise(texts)))
+    )

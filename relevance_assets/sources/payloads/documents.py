@@ -1,17 +1,15 @@
-"""The documents in a payload: what a retriever, a search tool or a hosted search returned."""
+"""The documents in a payload: what a retriever or a vector store returned."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from relevance_assets.sources import names, values
 from relevance_assets.sources.payloads import messages, printed
-from relevance_assets.sources.payloads.messages import USER, Call, Message
-from relevance_assets.sources.payloads.streams import Stream
+from relevance_assets.sources.payloads.messages import USER
 from relevance_assets.sources.payloads.unwrapping import (
-    CUT,
     UNREAD,
     Lost,
     first,
@@ -24,25 +22,30 @@ from relevance_assets.sources.reading import BadValue
 
 NO_TEXT = Lost("the passages were recorded by their ids alone, without their text")
 
-_TEXT = "text page_content content document.content passage document chunk chunk_text body"
-TEXT_KEYS = f"{_TEXT} snippet excerpt contents text_content passage_text"
+_TEXT = "page_content content document.content text passage document chunk chunk_text body"
+_LESSER = "contents long_text text_content passage_text snippet excerpt"
+TEXT_KEYS = f"{_TEXT} {_LESSER}"
 # Where frameworks and vector stores keep a passage's text, one level down.
 _INNER = "node text_resource content document kwargs payload _source metadata properties entity"
-_INNER_KEYS = f"{_INNER} fields chunk json retrievedContext".split()
+_INNER_KEYS = f"{_INNER} fields chunk segment data json retrievedContext".split()
 _LISTS = "documents docs source_documents source_nodes nodes context contexts passages chunks"
-_LIST_KEYS = f"{_LISTS} results matches".split()
+_LIST_KEYS = f"{_LISTS} results matches hits".split()
+_AROUND_A_LIST = ("output", "result", "data", "value", "points", "objects", "records", "content")
+# The fields of a search's hit that has no text.
+_OF_A_HIT = re.compile(
+    "id$|score|rank|distance|similar|index|ur[il]|source|title|name|meta|page|value|vector|type"
+    "|version|file|path|location|payload|key|text|content",
+    re.IGNORECASE,
+)
 _NOT_DOCUMENTS = re.compile("quer|question|term|keyword|message|history|ideal|expect|refer", re.I)
 _NOT_AN_ID = re.compile(
     f"name|summary|url|source|que(ry|stion)|answer|result|output|message|{names.COMMENTARY.pattern}",
     re.IGNORECASE,
 )
-_HOSTED = ("groundingChunks", "grounding_chunks", "retrievedReferences", "citations")
-_SEARCH = "search retriev knowledge"
-_SEARCHED = "kb rag doc document faq wiki handbook manual policy note article context passage"
 _NODE = re.compile(r"<NodeWithScore\(node=\w+\(id_=(.{,200})\), score=(.{,40})\)>")
 _PRINTED = re.compile(r"""page_content=((['"]).*?\2)(?: metadata=\{.*)?""", re.DOTALL)
 _NOTHING = re.compile(r"\W*(no|0) (\w+ ){0,2}(results?|documents?|matches|hits)\b.{0,80}", re.I)
-_AN_ERROR = re.compile(r"\W*(\w*Error|An error occurred)\b")
+AN_ERROR = re.compile(r"\W*(\w*Error|An error occurred)\b")
 
 
 class Document(NamedTuple):
@@ -60,8 +63,9 @@ def key_among(keys: tuple[str, ...], wanted: str) -> str:
 
 def opened(entry: dict[str, Any], depth: int = 3) -> tuple[Any, dict[str, Any]]:
     """A document's text, and its fields together with those of the objects around the text."""
-    text = entry.get(key_among(tuple(entry), TEXT_KEYS))
-    for key in _INNER_KEYS if depth and (isinstance(text, dict) or text is None) else ():
+    given = (entry[key] for key in _text_keys(tuple(entry), _TEXT) if entry[key] is not None)
+    text = max(given, key=bool, default=None)  # the first that is not empty
+    for key in _INNER_KEYS if depth and (isinstance(text, dict) or not text) else ():
         if isinstance(entry.get(key), dict):
             inner, fields = opened(entry[key], depth - 1)
             if isinstance(inner, str):
@@ -69,7 +73,12 @@ def opened(entry: dict[str, Any], depth: int = 3) -> tuple[Any, dict[str, Any]]:
                 return inner, around | {k: part for k, part in fields.items() if k != "label"}
     if isinstance(text, list) and text and all(isinstance(part, dict) for part in text):
         text = messages.from_parts(text, USER).text or None
-    return text, entry
+    return entry.get(key_among(tuple(entry), _LESSER)) if text is None else text, entry
+
+
+@lru_cache(maxsize=1024)
+def _text_keys(keys: tuple[str, ...], wanted: str) -> list[str]:
+    return list(filter(None, (key_among(keys, name) for name in wanted.split())))
 
 
 def has_text(entry: object) -> bool:
@@ -85,29 +94,22 @@ def entries(value: Any, from_a_search: bool = True, depth: int = 0) -> list[Any]
         if value and all(isinstance(e, dict) and len(e) == 1 and _by_id(e) for e in value):
             return [document for entry in value for document in _by_id(entry)]  # Azure's
         return value
-    if (
-        not isinstance(value, dict)
-        or depth > 5
-        or (not depth and has_text(value) and from_a_search)
-    ):
+    if not isinstance(value, dict) or depth > 5:
         return value if isinstance(value, Lost) else None
-    keys = [key for key in _LIST_KEYS if key in value]
-    keys += [key for key in value if key not in keys and names.is_surely(key, "passages")]
-    for key in keys:
+    named = [key for key in _LIST_KEYS if key in value]
+    named += [key for key in value if key not in named and names.is_surely(key, "passages")]
+    for key in named:
         if (found := entries(unwrap(value[key]), depth=depth + 1)) is not None:
             return found
-    if not from_a_search:
+    if not from_a_search or (has_text(value) and not isinstance(value.get("content"), list)):
         return None
     if by_id := _by_id(value):
         return by_id
-    others = (
-        part for key, part in value.items() if key not in keys and not _NOT_DOCUMENTS.search(key)
-    )
-    lists = [
-        found for part in others if (found := entries(unwrap(part), depth=depth + 1)) is not None
-    ]
-    filled = [found for found in lists if isinstance(found, Lost) or any(map(has_text, found))]
-    return filled[0] if len(filled) == 1 else lists[0] if len(lists) == 1 else lost_in(value)
+    for key in (key for key in value if key not in named and not _NOT_DOCUMENTS.search(key)):
+        found = entries(unwrap(value[key]), depth=depth + 1)
+        if isinstance(found, list) and (key in _AROUND_A_LIST or any(map(has_text, found))):
+            return found
+    return lost_in(value)
 
 
 def _by_id(mapping: dict[str, Any]) -> list[Any]:
@@ -118,6 +120,8 @@ def _by_id(mapping: dict[str, Any]) -> list[Any]:
     if all(map(has_text, given.values())):
         return [{"id": key} | part for key, part in given.items()]
     texts = list(given.values())
+    if not words and all(isinstance(score, float) for score in texts):
+        return [{"id": key, "score": score} for key, score in given.items()]
     if all(isinstance(text, str) for text in texts) and values.is_prose(texts, words=3):
         return [{"id": key, "text": text} for key, text in given.items()]
     return []
@@ -137,15 +141,12 @@ def found_in(
 
 
 def _documents(value: Any, from_a_search: bool) -> list[Document] | None:
-    inner = value.get("output", value) if isinstance(value, dict) else None
-    if results := [result for said in messages.listed(inner)[:1] for result in said.results]:
-        value = unwrap(results[0].value) if isinstance(inner, dict) else value  # a tool's message
     listed = entries(value, from_a_search)
     if listed is None and from_a_search:
         listed = _from_one_result(value)
     if listed is None or isinstance(listed, Lost):
         return [Document("", listed)] if listed and from_a_search else None
-    if len(listed) == 1 and isinstance(listed[0], list) and not is_scored(listed[0]):
+    if len(listed) == 1 and isinstance(listed[0], list) and len(set(map(type, listed[0]))) < 2:
         listed = listed[0]  # a vector store's results for a batch of one query
     if len(listed) == 2 and isinstance(listed[0], str) and isinstance(listed[1], list):
         listed = listed[1]  # a text for the model, and the documents that it was made of
@@ -155,7 +156,18 @@ def _documents(value: Any, from_a_search: bool) -> list[Document] | None:
     if listed and from_a_search and all(map(values.is_id, listed)):
         return [Document(id_, NO_TEXT) for id_ in listed]
     found = [_document(entry, from_a_search) for entry in listed]
-    return None if None in found else [document for document in found if document]
+    if None in found:
+        return None
+    given = [document for document in found if document]
+    lost = lost_among([document.text for document in given if isinstance(document.text, str)])
+    return [document._replace(text=lost.get(document.text, document.text)) for document in given]
+
+
+def lost_among(texts: Sequence[str]) -> dict[object, Lost]:
+    """Those that stand in for a text. Among other texts, a rule of asterisks is just that."""
+    lost = {text: cause for text in texts if (cause := stands_in(text))}
+    are_all = len(lost) == len(set(texts))
+    return {text: cause for text, cause in lost.items() if are_all or text.strip("* \n")}
 
 
 def _from_one_result(value: Any) -> list[Any] | Lost | None:
@@ -167,49 +179,54 @@ def _from_one_result(value: Any) -> list[Any] | Lost | None:
         if not isinstance(inner, str):
             return entries(inner)
         value = None if "error" in value else inner
-    if not isinstance(value, str) or _AN_ERROR.match(value):
+    if not isinstance(value, str) or AN_ERROR.match(value):
         return None
     return [] if not value.strip() or _NOTHING.fullmatch(value) else [value]
 
 
-def is_scored(entry: object) -> bool:
-    """LangChain's pair of a document and its score."""
-    return isinstance(entry, list) and len(entry) == 2 and isinstance(entry[1], int | float)
-
-
 def _document(entry: Any, from_a_search: bool) -> Document | None:
-    entry, score = entry if is_scored(entry) else (entry, None)
-    if isinstance(entry, str):
-        if node := _NODE.fullmatch(entry):
-            return Document(node[1], NO_TEXT, _score(node[2]))
-        inner = unwrap(entry) if from_a_search else None
-        if not (printed.is_instance(inner) or has_text(inner)):
-            return (
-                Document("", stands_in(entry) or text_of(entry), _score(score))
-                if from_a_search
-                else None
-            )
+    score = None
+    if isinstance(entry, list):  # a document with its score, or a database's row
+        score = next((part for part in entry[1:] if isinstance(part, float | int)), None)
+        texts = [part for part in entry if isinstance(part, str) and " " in part]
+        entry = (
+            entry[0] if entry and isinstance(entry[0], dict) else max(texts, key=len, default=None)
+        )
+    if isinstance(entry, str) and (node := _NODE.fullmatch(entry)):
+        return Document(node[1], NO_TEXT, _score(node[2]))
+    if isinstance(entry, str) and from_a_search:
+        if not (printed.is_instance(inner := unwrap(entry)) or has_text(inner)):
+            return Document("", text_of(entry), _score(score))
         entry = inner
-    if not isinstance(entry, dict) or messages.speaker(first(entry, "role", "type")):
+    # What has a start is a part of the answer that cites a document.
+    if not isinstance(entry, dict) or (not from_a_search and {"start", "end"} <= entry.keys()):
         return None
     text, fields = opened(entry)
     id_ = first(fields, "document.id", "id_", "id")
-    if not isinstance(text, str):
-        texts = (leaf for path, leaf in leaves(entry) if not re.search("title|name|source$", path))
-        if not from_a_search or any(values.is_prose([leaf], words=4) for leaf in texts):
-            return None
+    if messages.speaker(first(entry, "role", "type")) or not (
+        isinstance(text, str) or (from_a_search and _is_a_bare_hit(entry))
+    ):
+        return None
     metadata = unwrap(first(fields, "metadata", "document.metadata"))
     metadata = metadata if isinstance(metadata, dict) else {}
     scores = [score, first(fields, "document.score", "score", "relevance_score")]
     score = next((s for s in scores if s is not None), first(metadata, "relevance_score", "score"))
     name = str(id_) if isinstance(id_, str | int) else ""
-    return Document(
-        name, stands_in(text) or text if isinstance(text, str) else NO_TEXT, _score(score)
-    )
+    return Document(name, text if isinstance(text, str) and text else NO_TEXT, _score(score))
+
+
+def _is_a_bare_hit(entry: dict[str, Any]) -> bool:
+    texts = (leaf for path, leaf in leaves(entry) if not re.search("title|name|source$", path))
+    has_prose = any(values.is_prose([text], words=4) for text in texts)
+    return not has_prose and 2 * sum(bool(_OF_A_HIT.search(key)) for key in entry) > len(entry)
 
 
 def text_of(text: str) -> str:
-    """A plain text, or the text in what str() makes of a LangChain document."""
+    """A plain text, or that of a LangChain document which was printed or encoded."""
+    if text.startswith("{") and re.search("page_?[cC]ontent", text):
+        inner = unwrap(text)
+        own = first(inner, "page_content", "pageContent") if isinstance(inner, dict) else None
+        return own if isinstance(own, str) else text
     if text.startswith("page_content=") and (match := _PRINTED.fullmatch(text)):
         text = match[1][1:-1]
         with suppress(BadValue):
@@ -221,51 +238,6 @@ def _score(value: Any) -> float | None:
     with suppress(TypeError, ValueError, OverflowError):
         return float(value) if abs(float(value)) < 1e100 else None
     return None
-
-
-def searches(tool: str) -> bool:
-    """By its name. Other tools give a time or a price, and count only if they give documents."""
-    words = names.words(tool)
-    return (
-        any(word.startswith(tuple(_SEARCH.split())) for word in words)
-        or not words.isdisjoint(_SEARCHED.split())
-        or words in ({"lookup"}, {"look", "up"}, {"find"})
-    )
-
-
-def of_tools(said: Sequence[Message]) -> Iterator[tuple[Call, list[Document] | None]]:
-    """Each result since the user last spoke, with its documents."""
-    since = max((at for at, message in enumerate(said) if message.role == USER), default=0)
-    called = {call.id: call.name for message in said[since:] for call in message.calls}
-    for result in (result for message in said[since:] for result in message.results):
-        name = result.name or called.get(result.id, "")
-        found = found_in(unwrap(result.value), searches(name))
-        yield result._replace(name=name), found if found or searches(name) else None
-
-
-def behind(*payloads: Any) -> list[Document] | None:
-    """What a conversation's tools, or a provider's own search, gave the model."""
-    lists: list[list[Document]] = []
-    for one in payloads:
-        talk = first(one, "messages", "input", "contents") if isinstance(one, dict) else one
-        lists += [found for _, found in of_tools(messages.listed(talk)) if found is not None]
-        lists += _hosted([event.data for event in one.events] if isinstance(one, Stream) else one)
-    found = [document for listed in lists for document in listed]
-    # One payload may be cut off, where another has the same messages whole.
-    whole = [document for document in found if document.text != CUT]
-    return distinct(whole if len(payloads) > 1 and whole else found) if lists else None
-
-
-def _hosted(value: Any, depth: int = 0) -> Iterator[list[Document]]:
-    if isinstance(value, dict):
-        if value.get("type") == "file_search_call" and value.get("status") != "in_progress":
-            results = found_in(value.get("results"))  # only there if the request asked for them
-            yield [Document("", NO_TEXT)] if results is None else results
-        yield from filter(None, (found_in(value[k], False) for k in _HOSTED if k in value))
-        value = list(value.values())
-    for part in value if isinstance(value, list) and depth < 8 else ():
-        if isinstance(part, dict | list):
-            yield from _hosted(part, depth + 1)
 
 
 def distinct(found: Sequence[Document]) -> list[Document]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 from relevance_assets.sources import values
@@ -21,6 +21,7 @@ _ROLES = {speaker: role for role, speakers in _SPEAKERS.items() for speaker in s
 _ROLE_KEYS = ("role", "_role", "type", "from", "speaker", "sender", printed.CLASS)
 TEXT_KEYS = ("content", "contents", "parts", "blocks", "_content", "text", "value", "message")
 _WRAPPERS = ("kwargs", "data", "message", "message_content", "tool_call", "function")
+_FLATTENED = re.compile(rf"^(({'|'.join(_WRAPPERS)})\.)+")
 # A part's kind is its type or, in Gemini's and Bedrock's, the name of its one field.
 _RESULT = re.compile(
     r"(tool|function)[-_]?(call_)?(result|response|return|output)|search_result", re.I
@@ -62,8 +63,9 @@ def fields_of(entry: object) -> dict[str, Any]:
         return {"type": entry[0], "content": entry[1]}
     if not isinstance(entry, dict):
         return {}
-    is_dotted = "." in "".join(entry)
-    found = {key.rpartition(".")[2]: part for key, part in entry.items()} if is_dotted else entry
+    found = entry
+    if "." in "".join(entry):
+        found = {_FLATTENED.sub("", key): part for key, part in entry.items()}
     if "lc" in found and isinstance(found.get("id"), list) and found["id"]:
         found = found | {printed.CLASS: found["id"][-1]}
     if "parts" in found and found.get("kind") in ("request", "response"):  # Pydantic AI's
@@ -108,11 +110,14 @@ def one(entry: object, role: str) -> Message:
         result = first(fields, "artifact") or first(fields, "output") or content
         text = content if isinstance(content, str) else ""
         return Message(role, text, fields, results=[_call(fields)._replace(value=result)])
-    asked = fields.get("tool_calls") or fields.get("toolInvocations")
+    asked = fields.get("tool_calls")
     calls = [_call(fields_of(call)) for call in asked] if isinstance(asked, list) else []
     if fields.get("type") == "function_call" or isinstance(fields.get("function_call"), dict):
         calls.append(_call(fields.get("function_call") or fields))
     said = from_parts(content, role)
+    if isinstance(used := fields.get("toolInvocations"), list):  # the Vercel AI SDK's
+        results = (_call(one)._replace(value=one.get("result")) for one in map(fields_of, used))
+        said = said._replace(results=[*said.results, *results])
     # Some providers send a tool's result in the user's name.
     role = TOOL if said.results and role == USER and not _shows_documents(said) else role
     return Message(role, said.text, fields, [*calls, *said.calls], said.results)
@@ -127,6 +132,8 @@ def from_parts(content: Any, role: str = ASSISTANT) -> Message:
         if _RESULT.search(kind) or (kind.startswith("tool-") and "output" in fields):
             value = first(fields, "result", "response", "output", "content")
             results.append(_call(fields)._replace(value=value))
+        elif kind == "document" and fields_of(fields.get("source")).get("type") == "text":
+            results.append(Call("", "search_result", [{"text": fields["source"].get("data")}]))
         elif _CALL.search(kind):
             calls.append(_call(fields))
         else:
@@ -150,10 +157,14 @@ def _joined(texts: list[str | Lost], role: str) -> str | Lost:
     if len(whole) < len(texts):
         return next(text for text in texts if isinstance(text, Lost))
     # A reply that cites or was streamed is parted in the middle of its sentences.
-    apart = all(
-        ENDS_A_SENTENCE.search(a[-9:]) and " " not in a[-1] + b[0] for a, b in pairwise(whole)
-    )
-    return ("\n" if apart or role != ASSISTANT else "").join(whole)
+    is_one_text = role == ASSISTANT and any(starmap(runs_on, pairwise(whole)))
+    return ("" if is_one_text else "\n").join(whole)
+
+
+def runs_on(earlier: str, later: str) -> bool:
+    """Whether the joint of two texts shows that they are pieces of one."""
+    is_open = earlier.endswith(" ") and not ENDS_A_SENTENCE.search(earlier[-9:])
+    return is_open or bool(re.match(r" [^ ]|[.,;:!?)](\s|$)", later))
 
 
 def _part(part: object) -> tuple[str, Mapping[str, Any]]:
@@ -172,7 +183,7 @@ def _has_results(content: object) -> bool:
 
 
 def _shows_documents(said: Message) -> bool:
-    """Anthropic takes search results beside the question."""
+    """Anthropic takes documents and search results beside the question."""
     return bool(said.text) and all(result.name == "search_result" for result in said.results)
 
 

@@ -87,7 +87,7 @@ def parse_javascript(text: str) -> Any:
             return match[0]
         raw = "".join(line[1:-1] for line in re.findall(_JS_TEXT, match["lines"], re.DOTALL))
         whole = raw.encode("latin-1", "backslashreplace").decode("unicode-escape", "replace")
-        return json.dumps(whole + ("...[truncated]" if match["more"] else ""))
+        return json.dumps(whole + (match["more"] or ""))
 
     with warnings.catch_warnings(action="ignore"):
         return parse(_JAVASCRIPT.sub(as_json, text))

@@ -10,16 +10,18 @@ from relevance_assets.sources.payloads import messages, printed
 from relevance_assets.sources.payloads.messages import ASSISTANT, USER, Message
 from relevance_assets.sources.payloads.unwrapping import TOO_DEEP, Lost, first, lost_in, unwrap
 from relevance_assets.sources.reading import MAX_NESTING
-from relevance_assets.sources.values import is_id
+from relevance_assets.sources.values import is_id, is_prose
 
 _NAMED = "question query user_query user_question user_input user_message user_msg query_str"
 _VAGUE = "input inputs message messages prompt contents q text request body start_event"
 _KEYS = f"{_NAMED} str_or_query_bundle query_bundle {_VAGUE}".split()
 _HISTORY = ("chat_history", "history", "messages", "conversation")
-_NO_QUESTION = re.compile("system|instruction|template|context|user_?name|^user$|^name$", re.I)
+_NO_QUESTION = re.compile("system|instruction|template|context|user_?name|^name$", re.I)
 # The labels in a prompt's template, each at the start of a line.
 _LINE = r"(?im)^[^\w\n]{0,9}"
-_CONTEXT = re.compile(_LINE + r"(?:context|documents|sources|passages)\b.{0,30}[:>.]")
+_CONTEXT = re.compile(
+    _LINE + r"(?:context|documents|sources|passages)(?:\W{0,2}[:>]| information is)"
+)
 _QUESTION = re.compile(_LINE + r"(?:user )?(?:question|query)\W{0,2}[:>]\**\s*")
 _AFTER_IT = re.compile(
     _LINE + r"(?:$|(?:helpful )?(?:answer|context)\W{0,2}[:>])|</(?:question|query)>"
@@ -53,6 +55,10 @@ def question(value: Any, depth: int = 0) -> Asked:
     if found is None:
         if lost := lost_in(value):
             return Asked(lost)
+        # A pipeline takes each step's arguments under the step's name.
+        steps = (step for step in value.values() if isinstance(step, dict) and "args" not in value)
+        if named := next(filter(None, (first(step, "question", "query") for step in steps)), None):
+            return question(named, depth + 1)
         free = [part for key, part in value.items() if not _NO_QUESTION.search(key)]
         texts = [part for part in free if type(_opened(part)) is str and " " in part.strip()]
         given = first(value, "args", "kwargs")
@@ -80,14 +86,14 @@ def _among(arguments: list[Any], depth: int) -> Asked:
 
     def likeness(one: Asked) -> tuple[bool, ...]:
         text = str(one.text).strip()
-        return text.endswith(("?", "？")), " " in text or not text.isascii(), not is_id(text)
+        return text.endswith(("?", "？")), is_prose([text], words=3), not is_id(text)
 
     best = max(texts or found, key=likeness, default=Asked())
     return best._replace(others=tuple(str(one.text) for one in texts if one is not best))
 
 
 def _spoken(said: Iterable[Message]) -> tuple[Turn, ...]:
-    talk = (message for message in said if message.role in (USER, ASSISTANT) and not message.calls)
+    talk = (message for message in said if message.role in (USER, ASSISTANT))
     return tuple(Turn(m.role, m.text) for m in talk if isinstance(m.text, str) and m.text)
 
 

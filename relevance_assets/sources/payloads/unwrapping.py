@@ -33,20 +33,22 @@ _REDACTION = re.compile(
     re.IGNORECASE,
 )
 _PLACEHOLDER = re.compile(
-    r"<[\w.]*(?:generator|coroutine| object| at 0x)(?:[^<]|<\w+>)*>|\[object \w+\]"
+    r"<[\w.]*(?:generator|coroutine| object| at 0x)(?:[^<]|<\w+>)*>|(?:\[object \w+\],?)+"
     r"|<[\w.]*(?:Generator|Stream|Response|Iterator)[^<]*>|\[Circular\]|@@@\w+Media:.*"
+    r"|(?:[a-z]\w*\.)+[A-Z][\w$]*@[0-9a-f]{4,}|System\.[\w.]+`\d\[.*\]"  # Java's and .NET's
     r"|[<\[]+(?i:(?:not |non-?|un)serializable).*[>\]]"
 )
+_OBJECTS = re.compile(r"\[<[\w.]+ object at 0x")
 _SAYS_CUT = re.compile(
-    r"(?:[\[<(][. ]*(?:\d+ )?(?:\w+ )?truncated[^\]>)]{0,80}[\]>)]|(?:\.\.\.|…) ?truncated)"
-    r'[\s"]*\Z'
+    r"(?:[\[<(][. ]*(?:\d+ )?(?:\w+ )?truncated[^\]>)]{0,80}[\]>)]|(?:\.\.\.|…) ?truncated"
+    r'|\.\.\. \d+ more characters?)[\s"]*\Z'
 )
 _STREAM = re.compile(
-    r"""\s*(?:(?:event|id|retry|): ?[^\n]*\n+){0,9}"""
+    r"""\s*(?:(?:event|id|retry|): ?[^\r\n]*[\r\n]+){0,9}"""
     r"""data: ?(?:[{"]|[^\r\n]*[\r\n]{2,4}(?:data|event):)|0:"|f:\{"""
 )
 _DATA = re.compile(r"""\s*+(?:\{\s*+["']|\[[\[\s]*+[{"']|[\[{][\[{\s]*+\}?\s*\Z)""")
-_INSTANCE = re.compile(r"[A-Z]\w+\((?:\)|\w+=)")  # as Python prints one
+_INSTANCE = re.compile(r"[A-Z]\w+\((?:\)|\s*\w+=)")  # as Python prints one
 _FIELDS = re.compile(r"""content=(['"]).*\1 (?:additional_kwargs|response_metadata)=""", re.DOTALL)
 _BRACKET = re.compile(rf"{printed.QUOTED}|([\[({{])|([\])}}])", re.DOTALL)
 
@@ -70,19 +72,23 @@ def unwrap(value: Any, quoted: bool = False) -> Any:
 
 def stands_in(text: str) -> Lost | None:
     """Whether the text says itself that it is not the real one, or not all of it."""
-    if "truncated" in (end := text[-150:].lower()) and _SAYS_CUT.search(end):
+    end = text[-150:].lower()
+    if ("truncated" in end or "more char" in end) and _SAYS_CUT.search(end):
         return CUT
     if "litellm_truncated" in text:  # it leaves out the middle
         return CUT
-    if len(text) < 300 and _PLACEHOLDER.fullmatch(text.strip()):
+    if _OBJECTS.match(text) or (len(text) < 300 and _PLACEHOLDER.fullmatch(text.strip())):
         return PLACEHOLDER
     return REDACTED if len(text) < 100 and _REDACTION.fullmatch(text.strip()) else None
 
 
 def _layer(text: str, quoted: bool) -> Any:
     """What one encoding holds, or the same text if it has none."""
-    if _STREAM.match(text):
+    if is_a_stream(text):
         return _events(text)
+    if text.startswith(("b'{", "b'[")) and text.endswith("'"):  # a reply's bytes, printed
+        with suppress(BadValue, AttributeError):
+            return printed.parse(text).decode(errors="replace")
     if _FIELDS.match(text):  # str() of a LangChain message
         text = f"AIMessage({text})"
     is_instance, is_string = _INSTANCE.match(text), text.startswith('"')
@@ -107,11 +113,20 @@ def _layer(text: str, quoted: bool) -> Any:
     return PLACEHOLDER if is_instance else text
 
 
+def is_a_stream(text: str) -> bool:
+    if not _STREAM.match(text):
+        return False
+    line, _, rest = text.strip().partition("\n")
+    return (
+        bool(rest) or not (_after_brackets(line) or "").strip()
+    )  # else prose that quotes an event
+
+
 def _events(text: str) -> Any:
     try:
         return streams.decoded(text.encode(errors="replace"), "event-stream")
-    except Failure:
-        return BROKEN_STREAM
+    except Failure as failure:
+        return text if failure.wait is None else BROKEN_STREAM  # such as YAML with a key `data`
 
 
 def _after_brackets(text: str) -> str | None:

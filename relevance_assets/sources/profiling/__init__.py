@@ -50,7 +50,7 @@ def _drop_empty_roles(flat: Flat, roles: dict[str, str]) -> None:
             continue
         if not (meant and any(isinstance(row.get(column), str) for _, row in flat.table.rows)):
             flat.table.log.warn(
-                f"{brief(column)} is empty throughout, so there is no {role} in it."
+                f"{brief(column)} is empty throughout, so it is not read as {role}."
             )
             del roles[role]
 
@@ -74,7 +74,7 @@ def _unwrap(flat: Flat, role: str, column: str) -> Unwrap:
     if role == "query" and column not in flat.opened and not all(map(nesting.is_encoded, cells)):
         return Unwrap.TEXT  # a user may paste broken JSON, and ask what is wrong with it
     if role == "gold_answer":  # one cell that looks like a list may be a text
-        lists = fold(column).endswith("s") or all(map(printed.if_whole, cells))
+        lists = fold(column).endswith("s") or all(map(nesting.is_encoded, cells))
         return Unwrap.PAYLOAD if lists else Unwrap.TEXT
     # An object in a column that the dataset names is read whole.
     is_named = (

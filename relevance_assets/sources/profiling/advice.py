@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from relevance_assets.sources import conversations, names, passages, records, values
+from relevance_assets.sources import conversations, names, passages, payloads, records, values
 from relevance_assets.sources.layout import Unwrap
 from relevance_assets.sources.payloads import documents, messages, printed
 from relevance_assets.sources.payloads.unwrapping import leaves
@@ -186,7 +186,12 @@ def _gold_as_answer(flat: Flat, answer: str, spare: list[str]) -> None:
 
 def _whole_objects(flat: Flat, column: str, role: str) -> None:
     objects = [found for found in map(nesting.fields, flat.sample(column)) if found]
-    if not objects:
+    is_unwrapped = role == "answer" and (flat.table.cells or column != role)
+    if not objects or (
+        is_unwrapped
+        and type(flat.sample(column)[0]) is str
+        and payloads.answer(objects[0], plain=True)
+    ):
         return
     field, _ = max(leaves(objects[0]), key=lambda leaf: len(leaf[1]), default=("", ""))
     remedy = flat.remedy(**{role: f"{column}.{field}"})

@@ -126,11 +126,19 @@ def _holds(flat: Flat, column: str, role: str) -> bool:
     """Some known names are also used for other things, which stay tags."""
     if role == "history":
         return any(map(conversations.is_history, flat.filled(column)))
+    if role == "passage_ids" and not re.search("context|passage", column, re.IGNORECASE):
+        return not any(
+            names.is_surely(c, "passages") or names.known_as(c) == "passages" for c in flat.columns
+        )
     if role == "time":
         return "." not in column and _holds_times(flat, column)
     if role == "id" and fold(column).endswith("requestid"):
         # Among outputs it is new each time, and the query joins them to the dataset.
-        if flat.outputs and "query" in map(names.known_as, flat.columns):
+        if flat.outputs and any(
+            names.is_surely(c, "query") or names.known_as(c) == "query"
+            for c in flat.columns
+            if c != column
+        ):
             return False
         of_passages = "passage" in map(names.known_as, flat.columns)
         ids = {str(cell) for cell in flat.filled(column)}
@@ -203,7 +211,12 @@ def _is_beside(flat: Flat, column: str, parent: str) -> bool:
     around, _, field = column.rpartition(".")
     named = any(guess.role == "passages" for guess in names.guesses(field))
     listed = any(isinstance(cell, list) for cell in flat.sample(column))
-    return around == parent and named and listed and advice.fits(flat, column, "passages")
+    return (
+        f"{around}.".startswith(f"{parent}.")
+        and named
+        and listed
+        and advice.fits(flat, column, "passages")
+    )
 
 
 def _settle_row_kind(flat: Flat, roles: dict[str, str], mapped: dict[str, str]) -> None:

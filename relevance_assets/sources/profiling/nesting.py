@@ -203,7 +203,7 @@ def _rank(field: str, role: str) -> int | None:
         return 2000 + (_TEXT_KEYS.index(path[-1]) if path[-1] in _TEXT_KEYS else 0)
     if len(path) > 1 and path[0] in (*answers.AROUND, *_TEXT_KEYS, "output"):  # data.reply
         inner = _rank(".".join(path[1:]), role)
-        return None if inner is None else 3000 + inner
+        return None if inner is None else 1500 if inner < 2000 else 3000
     return None
 
 

@@ -43,6 +43,8 @@ class Traces:
 
     def add(self, records: Iterable[Row], log: Log) -> None:
         for number, record in records:
+            if [] in (record.get("data"), record.get("traces"), record.get("runs")):
+                continue  # the page after the last
             try:
                 if (title := exports.format_of(record)) is None:
                     raise BadValue("this is no span or trace. Keep traces in files of their own.")
@@ -70,7 +72,7 @@ class Traces:
 
     def profile(self, log: Log) -> tuple[RawTable, Layout]:
         spans, mapping = [list(trace.values()) for trace in self._traces.values()], self._mapping
-        if limit := self._limit.found():
+        if limit := self._limit.found(chain.from_iterable(spans)):
             for span in chain.from_iterable(spans):
                 cuts.mark(span, limit)
             log.notes.append(f"The tracer seems to keep only {limit:,} characters of each value.")

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 
 from relevance_assets.sources.payloads import Lost
-from relevance_assets.sources.payloads.documents import Document
+from relevance_assets.sources.payloads.documents import NO_TEXT, Document
+from relevance_assets.sources.payloads.unwrapping import UNREAD
 from relevance_assets.sources.traces.spans import TraceSpan
+from relevance_assets.sources.values import is_prose
 
 # Formatting a passage into a prompt changes its spacing and punctuation, and may escape them.
 _ESCAPE = re.compile(r"(?<!\\)\\++u([0-9a-fA-F]{4})")
@@ -21,20 +23,29 @@ def check_guesses(root: TraceSpan) -> None:
     """A step that is named like a search may write queries, wrap the real search, or answer."""
     spans = list(root.walk())
     asked = {text for span in spans if span.kind == "retriever" for text in span.arguments}
-    for span in (span for span in spans if span.guessed and span.documents):
+    finders = [span for span in spans if span.finds_documents and span.documents]
+    for span in (span for span in finders if span.guessed or span.is_one_text):
         texts = [document.text for document in span.documents or ()]
         inner = list(span.walk())[1:]
+        is_given = any(in_prompt(span.documents or (), one.prompt) for one in spans if one.prompt)
         if span.kind == "retriever" and not {*asked, root.question}.isdisjoint(texts):
             are_passages = False
         elif any(one.finds_documents for one in inner):
-            are_passages = len(texts) > 1  # one text is their documents joined, or an answer
-        elif span.answer in texts:
-            are_passages = any(in_prompt(span.documents or (), one.prompt) for one in spans)
+            are_passages = not span.is_one_text  # else their documents joined, or an answer
+        elif span.is_one_text and span.guessed and not span.tool:
+            are_passages = is_given and len(finders) == 1 and is_prose(texts, words=5)
+        elif span.kind == "retriever" and span.guessed and not is_given and len(finders) > 1:
+            are_passages = not all(map(_is_a_phrase, texts))
         else:
             written = "".join(str(one.answer) for one in inner if span.kind == "retriever")
             are_passages = not any(str(text) in written for text in texts)
         if not are_passages:
-            span.kind, span.documents = "step", None
+            span.kind, span.documents = "step" if span.guessed else span.kind, None
+
+
+def _is_a_phrase(text: object) -> bool:
+    """As a search is worded."""
+    return isinstance(text, str) and len(text.split()) < 7 and not text.endswith((".", "。"))
 
 
 def retrieved(steps: Sequence[TraceSpan]) -> list[Document] | None:
@@ -51,13 +62,23 @@ def retrieved(steps: Sequence[TraceSpan]) -> list[Document] | None:
     reranked = False
     for step in (step for step in steps if step.finds_documents):
         # An outer retriever has the last word, since it may merge or filter its inner ones.
-        recorded = (s.documents for s in step.walk() if s.finds_documents)
-        if (given := next((found for found in recorded if found is not None), None)) is None:
-            continue
-        found = [
-            d._replace(text=known.get(d.id, d.text)) if isinstance(d.text, Lost) else d
-            for d in given
+        recorded = [
+            [
+                d._replace(text=known.get(d.id, d.text)) if isinstance(d.text, Lost) else d
+                for d in given
+            ]
+            for span in step.walk()
+            if span.finds_documents and (given := span.documents) is not None
         ]
+        # One that gives only counts or scores leaves it to those with texts, and to the prompt.
+        readable = [
+            found
+            for found in recorded
+            if not found or any(d.text not in (NO_TEXT, UNREAD) for d in found)
+        ]
+        if not (readable or (recorded and not (current and step.kind == "reranker"))):
+            continue
+        found = (readable or recorded)[0]
         if step.kind == "reranker":
             current, reranked = found, True
         elif reranked:

@@ -6,9 +6,18 @@ from functools import lru_cache
 from typing import Any
 
 from relevance_assets.sources import names, payloads, values
-from relevance_assets.sources.payloads import Lost, documents, messages, unwrap
-from relevance_assets.sources.payloads.unwrapping import UNREAD, first, flattened, leaves
+from relevance_assets.sources.payloads import Lost, documents, messages, tools, unwrap
+from relevance_assets.sources.payloads.unwrapping import (
+    CUT,
+    REDACTED,
+    UNREAD,
+    first,
+    flattened,
+    is_cut,
+    leaves,
+)
 from relevance_assets.sources.reading import MAX_NESTING, TOO_DEEP, BadValue
+from relevance_assets.sources.traces import cuts
 from relevance_assets.sources.traces.exports import Record, RecordedSpan
 from relevance_assets.sources.traces.spans import NO_TIME, Kind, TraceSpan
 
@@ -18,15 +27,17 @@ _ATTRIBUTES = {
         langsmith.span.kind ai.operationId gen_ai.operation.name traceloop.span.kind""",
     "input": """input.value langfuse.observation.input langfuse.trace.input mlflow.spanInputs
         traceloop.entity.input gen_ai.retrieval.query.text gen_ai.tool.call.arguments ai.prompt
-        ai.toolCall.args tool_arguments pydantic_ai.all_messages gcp.vertex.agent.llm_request""",
+        ai.toolCall.args tool_arguments pydantic_ai.all_messages gcp.vertex.agent.llm_request
+        haystack.pipeline.input_data haystack.component.input db.vector.query.content""",
     "output": """output.value langfuse.observation.output langfuse.trace.output mlflow.spanOutputs
         traceloop.entity.output gen_ai.tool.call.result final_result ai.response.object
         ai.response.text ai.toolCall.result tool_response gcp.vertex.agent.tool_response
-        gcp.vertex.agent.llm_response""",
+        gcp.vertex.agent.llm_response haystack.pipeline.output_data haystack.component.output""",
     "sent": "llm.input_messages gen_ai.input.messages gen_ai.prompt ai.prompt.messages",
     "received": "llm.output_messages gen_ai.output.messages gen_ai.completion",
-    "documents": "reranker.output_documents retrieval.documents gen_ai.retrieval.documents",
-    "tool": "tool.name gen_ai.tool.name ai.toolCall.name",
+    "documents": """reranker.output_documents retrieval.documents gen_ai.retrieval.documents
+        db.vector.query.response.documents""",
+    "tool": "tool.name gen_ai.tool.name ai.toolCall.name haystack.component.type",
     "session": """session.id gen_ai.conversation.id langfuse.session.id mlflow.trace.session
         traceloop.association.properties.session_id langsmith.metadata.session_id
         langsmith.metadata.thread_id ai.telemetry.metadata.sessionId""",
@@ -43,7 +54,8 @@ _KINDS: dict[Kind, str] = {
 # Tracers give no kind to an application's own functions, or to LlamaIndex's postprocessors.
 _RETRIEVES = re.compile("retriev|search", re.IGNORECASE)
 _WRITES_QUERIES = re.compile(
-    "(generat|expand|rewrit|rephras|build|create|make|plan).*(quer|term|keyword)|search_?queries$",
+    "(generat|expand|rewrit|rephras|extract|build|create|make).*(quer|term|keyword)"
+    "|search_?(queries|terms|keywords)$|plan",
     re.IGNORECASE,
 )
 _NARROWS = re.compile("rerank|postprocess|compress", re.IGNORECASE)
@@ -89,11 +101,14 @@ def span(recorded: RecordedSpan, pick: Callable[[str, Record], Record]) -> Trace
     if not (found.finds_documents or found.tool):
         found.answer = _best([payloads.answer(source) for source in outputs])
     if found.kind == "model":
-        found.documents = documents.behind(*inputs, *outputs)
+        found.documents = tools.behind(*inputs, *outputs)
     else:
         _read_documents(found, given, output, listed)
     if found.finds_documents:
         found.arguments = tuple(text for _, text in leaves(fields["input"]) if len(text) < 500)
+    for meaning, payload in (("input", taken), ("output", result)):
+        if is_cut(payload):  # where JSON breaks off, the span's plain texts were cut too
+            cuts.mark(found, len(str(first(given, *_KEYS[meaning]))))
     found.unread = tuple(_unread(found, fields))
     return found
 
@@ -133,7 +148,7 @@ def _read_prompt(found: TraceSpan, given: Mapping[str, Any], sent: Any, taken: A
     parts = list(_texts([instructions, sent or given.get("llm.prompts") or taken]))
     texts = [part for part in parts if isinstance(part, str)]
     found.prompt, found.lengths = "\n".join(texts), tuple(map(len, texts))
-    found.prompt_is_whole = len(texts) == len(parts) and not found.dropped
+    found.prompt_is_whole = not (CUT in parts or REDACTED in parts or found.dropped)
 
 
 def _texts(value: Any, depth: int = 0) -> Iterator[str | Lost]:
@@ -153,9 +168,13 @@ def _read_documents(found: TraceSpan, given: Record, result: Any, listed: Any) -
     source = unwrap(result) if listed is None else listed
     # A whole chain, such as RetrievalQA, gives an answer beside its documents.
     is_chain = isinstance(source, dict) and listed is None and found.answer
-    found.documents = documents.found_in(
-        source, bool(searches and not is_chain), found.finds_documents
-    )
+    if found.tool and listed is None:
+        found.documents = tools.found_by(source, bool(searches))
+    else:
+        is_a_search = bool(searches and not is_chain)
+        found.documents = documents.found_in(source, is_a_search, or_unread=found.finds_documents)
+    if found.documents and len(found.documents) == 1 and isinstance(found.documents[0].text, str):
+        found.is_one_text = documents.entries(source) is None
     if found.kind != "step":
         return
     if (
@@ -165,14 +184,17 @@ def _read_documents(found: TraceSpan, given: Record, result: Any, listed: Any) -
     ):
         found.kind, found.guessed = "reranker" if narrows else "retriever", listed is None
     elif found.documents is None and not found.tool:
-        found.documents = documents.behind(result)
+        found.documents = tools.behind(result)
 
 
 def _is_a_search(found: TraceSpan, given: Record) -> bool:
     # RetrieverQueryEngine.query is none. OpenLLMetry ends a function's name in .task.
     method = re.sub(r"\.(task|tool)$", "", found.name).rpartition(".")[2]
-    is_tool = found.tool and documents.searches(_name(given, "tool") or found.name)
-    return bool((is_tool or _RETRIEVES.search(method)) and not _WRITES_QUERIES.search(method))
+    is_tool = found.tool and tools.searches(_name(given, "tool") or found.name)
+    return bool(
+        (is_tool or _RETRIEVES.search(method + _name(given, "tool")))
+        and not _WRITES_QUERIES.search(method)
+    )
 
 
 def _unread(found: TraceSpan, fields: Record) -> Iterator[tuple[str, str, str]]:
@@ -191,7 +213,11 @@ def _unread(found: TraceSpan, fields: Record) -> Iterator[tuple[str, str, str]]:
             own = (key for key in fields if names.known_as(key.rpartition(".")[2]) == role)
             texts = [leaf for key in own for leaf in leaves(fields[key], key) if " " in leaf[1]]
         if role == "passages" and not found.finds_documents:  # a tool may give a time, or a price
-            texts = [leaf for leaf in texts if values.is_prose([leaf[1]], words=8)]
+            texts = [
+                leaf
+                for leaf in texts
+                if values.is_prose([leaf[1]], words=5) and not documents.AN_ERROR.match(leaf[1])
+            ]
         elif role == "answer" and isinstance(fields[field], dict):
             texts = [
                 leaf for leaf in flattened(fields[field], "output.").items() if type(leaf[1]) is str

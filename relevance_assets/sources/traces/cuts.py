@@ -1,5 +1,8 @@
 """A tracer's limit on an attribute's length. It cuts each value there, and leaves no mark."""
 
+import re
+from collections.abc import Iterable
+
 from relevance_assets.sources.payloads.messages import ENDS_A_SENTENCE
 from relevance_assets.sources.payloads.unwrapping import CUT, is_cut, unwrap
 from relevance_assets.sources.traces.exports import RecordedSpan
@@ -18,12 +21,13 @@ class LengthLimit:
             if isinstance(value, str) and len(value) >= self._longest:
                 if len(value) > self._longest:
                     self._longest, self._unfinished = len(value), set()
-                # A splitter makes passages of one length too.
-                if len(self._unfinished) < 20 and "document" not in key:
+                if len(self._unfinished) < 20 and not re.search("document|embedding", key):
                     self._unfinished |= set() if ENDS_A_SENTENCE.search(value[-9:]) else {value}
 
-    def found(self) -> int | None:
-        length, opened = self._longest, [unwrap(value) for value in self._unfinished]
+    def found(self, spans: Iterable[TraceSpan]) -> int | None:
+        # A splitter makes passages of one length too.
+        passages = (document.text for span in spans for document in span.documents or ())
+        length, opened = self._longest, list(map(unwrap, self._unfinished.difference(passages)))
         texts = sum(isinstance(value, str) for value in opened)
         is_usual = length >= 100 and (length % 100 == 0 or length.bit_count() == 1)
         is_round = length >= 50 and (length % 10 == 0 or length % 32 == 0)

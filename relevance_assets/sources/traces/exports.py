@@ -60,7 +60,7 @@ def format_of(record: object) -> str | None:
         return "MLflow traces"
     if _is_langfuse_trace(record) or _is_observation(record):
         return "Langfuse traces"
-    if "run_type" in record and "inputs" in record:
+    if {"run_type", "inputs"} <= record.keys() and "reference" not in record:
         return "LangSmith runs"
     if inner := _bundled(record):
         return format_of(inner[0])
@@ -68,9 +68,11 @@ def format_of(record: object) -> str | None:
     has_attributes = any(key.lower().startswith(("attributes", "spanattr")) for key in record)
     if (
         isinstance(fields.get("trace"), str | int)
-        and (has_attributes or ("duration" in record and "trace_id" not in record))
+        and (
+            has_attributes or ("duration" in record and "id" in fields and "trace_id" not in record)
+        )
         and ("parent" in fields or "span_kind" in record or {"name", "start"} <= fields.keys())
-        and not any(names.known_as(key) == "query" for key in record if "." not in key)
+        and ("span_kind" in record or not _asks(record))
     ):
         return "Phoenix spans" if "span_kind" in record else "OpenTelemetry spans"
     return None
@@ -99,12 +101,19 @@ def spans(record: Record) -> Iterator[RecordedSpan]:
 def _batches(record: Record) -> list[Record] | None:
     inner = first(record, "trace", "result")  # Tempo's and Jaeger's APIs wrap them
     found = first(inner if isinstance(inner, dict) else record, *_BATCHES)
-    return found if isinstance(found, list) and "query" not in record else None
+    of_spans = isinstance(found, list) and not any(map(_asks, found[:1]))
+    return found if of_spans and not _asks(record) else None
+
+
+def _asks(record: object) -> bool:
+    """Whether it is a case, which may name its trace, or have it beside it."""
+    keys = (key for key in record if "." not in key) if isinstance(record, dict) else ()
+    return any(key == "messages" or names.is_surely(key, "query") for key in keys)
 
 
 def _bundled(record: Record) -> list[Any]:
     """The records in a page of an API's reply, or in one of Jaeger's traces."""
-    if any(names.known_as(key) == "query" for key in record):  # a case, with its trace beside it
+    if _asks(record):
         return []
     lists = (record.get(key) for key in ("data", "traces", "runs", "spans"))
     return next((found for found in lists if isinstance(found, list)), [])

@@ -7,12 +7,13 @@ from typing import Any
 
 from relevance_assets.domain.cases import Turn
 from relevance_assets.sources.payloads import Lost, documents, questions
-from relevance_assets.sources.payloads.documents import Document
+from relevance_assets.sources.payloads.answers import FAILED
+from relevance_assets.sources.payloads.documents import NO_TEXT, Document
+from relevance_assets.sources.payloads.unwrapping import UNREAD
 from relevance_assets.sources.traces import context
 from relevance_assets.sources.traces.spans import TraceSpan
 from relevance_assets.sources.values import is_id
 
-FAILED = Lost("the request failed")  # the error's own words stay in the trace: they may quote a key
 WHOLE_PROMPT = Lost("the only recorded {} is a whole prompt, with its passages")
 _A_SENTENCE = 12  # letters; a shorter reply is a grader's "yes", and turns up in any prompt
 _SYNTHESIZERS = ("synthesize", "get_response")  # LlamaIndex's, which may call a model many times
@@ -101,7 +102,7 @@ def _read(request: TracedRequest) -> TracedRequest:
     answer = _outcome(request)
     if answer is None and answering and answering[-1].failed:
         answer = FAILED
-    if passages and last and all(isinstance(passage.text, str) for passage in passages):
+    if passages and last:
         # In map-reduce, the model that wrote the answer saw only the others' replies.
         wrote = [model for model in answering if answer and model.answer == answer][-1:]
         _keep_those_given(request, [answering[: answering.index(m) + 1] for m in (*wrote, last)])
@@ -141,8 +142,19 @@ def _keep_those_given(request: TracedRequest, rounds: Sequence[Sequence[TraceSpa
     passages, last = request.passages or [], rounds[-1][-1]
     given = (context.in_prompt(passages, _prompts(models, request.root)) for models in rounds)
     kept = next(filter(None, given), [])
-    if not last.prompt or last.documents == passages:
+    lost = {passage.text for passage in passages if isinstance(passage.text, Lost)}
+    # A text that was cut off or redacted may be in the prompt all the same.
+    if (
+        not last.prompt
+        or last.documents == passages
+        or lost - {NO_TEXT, UNREAD}
+        or (lost and not kept)
+    ):
         return
+    if lost:
+        request.doubt(
+            "passages", "some documents were recorded without their text, and are left out."
+        )
     if kept and (last.prompt_is_whole or len(kept) == len(passages)):
         request.passages = kept
     elif last.prompt_is_whole:
@@ -174,7 +186,7 @@ def _outcome(request: TracedRequest) -> str | Lost | None:
     for span in request.around:
         if span.tool:
             break
-        if span.failed:
+        if span.failed or span.answer == FAILED:
             return FAILED
         if isinstance(span.answer, str) and not span.finds_documents:
             request.places["answer"] = f"{span.name}:output"
@@ -239,11 +251,15 @@ def _users_words(
         others = [one.question for one in spans if one is not span]
         if passed_on := [given for given in (text, *span.arguments) if given in others]:
             text = max(passed_on, key=lambda given: not is_id(given))
-        worded = (one for one in others if isinstance(one, str) and " " in one)
-        if is_id(text) and any(text not in one for one in worded) and not passed_on:
+        worded = [one for one in others if isinstance(one, str) and " " in one]
+        is_spoken_of = text.casefold() in f"{worded} {span.answer}".casefold()
+        if is_id(text) and worded and not (passed_on or is_spoken_of):
             return None
     kinds = {one.kind for one in spans if one.question == text}
     if "model" not in kinds or "retriever" in kinds:
         return text
-    is_prompt = any(len(str(passage.text)) > 20 for passage in context.in_prompt(passages, text))
+    held = [str(passage.text) for passage in context.in_prompt(passages, text)]
+    is_prompt = any(20 < len(one) < len(text) - 10 for one in held)
+    if span.kind == "step":  # what the application was given, though it may quote a passage
+        return (is_prompt and questions.in_template(text, has_passages=True)) or text
     return questions.in_template(text, is_prompt) or (WHOLE_PROMPT if is_prompt else text)

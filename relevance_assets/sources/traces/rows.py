@@ -60,7 +60,7 @@ def _usable(
         if not _is_a_request(request):
             others += 1
         elif not isinstance(request.query, str):
-            why = request.query.cause if request.query else "no {} was recorded"
+            why = request.query.cause if request.query else "no {} could be read"
             doubts.append(f"{why.format('question')}, so there is no case.")
         elif request.rootless and not (is_whole or request.root.name in entrances):
             doubts = ["only some of the spans are here, so there is no case."]
@@ -91,7 +91,11 @@ def _unread(request: TracedRequest, mapping: TraceMapping) -> Iterator[str]:
     places: dict[str, str] = {}
     for span in spans:
         for role, path, text in span.unread:
-            if text not in known and (role != "answer" or span in request.around):
+            if (
+                text not in known
+                and mapping.roles.get(role) != f"{span.name}:{path}"
+                and (role != "answer" or span in request.around)
+            ):
                 places.setdefault(role, f"{span.name}:{path}")
     if "answer" in places and isinstance(request.answer, str):  # an inner span's stands in
         shown = [

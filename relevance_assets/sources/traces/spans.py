@@ -26,6 +26,7 @@ class TraceSpan:
     kind: Kind = "step"
     tool: bool = False  # an agent called it
     guessed: bool = False  # only its name or its result says that it retrieves
+    is_one_text: bool = False  # its result is no list
     failed: bool = False
     dropped: bool = False  # the tracer left some of its attributes out
     is_outermost: bool = False  # of the application, even if it names a parent
