@@ -4,6 +4,7 @@ import openpyxl
 import pytest
 
 from relevance_assets.domain.cases import Label
+from tests.support.wrapping import table
 
 ROWS = "query,passage,rank\n"
 
@@ -78,3 +79,17 @@ def test_merged_cells_hold_for_each_of_their_rows(read, tmp_path):
 def test_a_signal_whose_formula_has_no_result_is_an_error(refusal, tmp_path):
     save(tmp_path / "a.xlsx", [["query", "signals.n"], ["q", "=1+1"]])
     assert "row 2, column signals.n" in refusal("a.xlsx")
+
+
+@pytest.mark.parametrize(
+    "text", ['{"order": 7, "items": ["day pass", "bike ticket"]}', '{"order": 7, "items": []}']
+)
+def test_a_record_is_one_passage_and_data_is_one_answer(read, text):
+    rows = '[{"name": "Ann", "value": "120"}]'
+    [case] = read("a.csv", table(["question", "response", "context"], ["q", rows, text])).cases
+    assert (case.answer, [passage.text for passage in case.passages]) == (rows, [text])
+
+
+def test_a_file_about_tracing_is_no_trace(read):
+    [case] = read("a.csv", 'question, answer\nWhat is a span_id?, "An id, in hex"\n').cases
+    assert case.answer == "An id, in hex"

@@ -25,10 +25,16 @@ FAILED = Lost("the request failed")  # an error's own words are not copied: they
 Text = str | Lost | None
 
 _NAMED = "answer final_answer response result output output_text generation reply completion"
-_FIRST_OF = ("replies", "choices", "generations", "candidates", "answers")
+_FIRST_OF = ("replies", "choices", "generations", "candidates")
 AROUND = ("data", "body", "payload", "outputs", "update")
 _VAGUE = ("text", "content", "parts", "messages")
-_VAGUEST = ("message", "value", "token", "chunk")  # a reply's `message` is often its status
+_VAGUEST = (
+    "message",
+    "value",
+    "token",
+    "chunk",
+    "answers",
+)  # a reply's `message` is often its status
 _OF_A_STEP = ("answer", "final_answer", "response", "generation", "reply", "replies", "messages")
 # Where streams have the next piece of the text.
 _DELTAS = "choices.delta.content contentBlockDelta.delta.text delta.text delta.message.content.text"
@@ -77,7 +83,7 @@ def _places(fields: dict[str, Any], plain: bool) -> Iterator[tuple[Any, bool]]:
     yield from ((part, True) for part in around if not isinstance(part, str))
     if not plain and not fields.get("error"):
         yield from ((fields[key], False) for key in _VAGUEST if key in fields)
-        yield from ((part, False) for part in around if isinstance(part, str) or _is_flat(part))
+        yield from ((part, False) for part in around if _is_flat(part))
         # A pipeline or a graph returns each step's result under the step's name.
         steps = [
             part for key, part in fields.items() if isinstance(part, dict) and key not in known
@@ -86,7 +92,9 @@ def _places(fields: dict[str, Any], plain: bool) -> Iterator[tuple[Any, bool]]:
 
 
 def _is_flat(part: object) -> bool:
-    """So that it is cheap to look through again."""
+    """A sentence, or an object that is cheap to look through again."""
+    if isinstance(part, str):
+        return " " in part
     return isinstance(part, dict) and part.keys().isdisjoint(AROUND)
 
 
@@ -102,10 +110,11 @@ def _inside(part: Any, plain: bool, depth: int) -> Text:
 def final(said: Sequence[Message], depth: int = 0) -> Text:
     """What the assistant said after the user and any tool. None if it said nothing then."""
     run: list[Message] = []
+    given = None
     for message in said:
         for call in message.calls:  # the tool through which an agent gives a structured answer
             if re.match("final_(result|answer)", call.name):
-                return _inside(call.value, False, depth + 1)
+                given = _inside(call.value, False, depth + 1)
         if message.role == ASSISTANT and (message.text or not message.calls):
             run.append(message)
         elif message.role != SYSTEM:
@@ -118,7 +127,7 @@ def final(said: Sequence[Message], depth: int = 0) -> Text:
         whole = ["".join(whole)]
     elif all("message" in message.fields for message in run):  # several choices, the best first
         whole.reverse()
-    return _inside(next(filter(None, reversed(whole)), ""), True, depth + 1) if whole else None
+    return _inside(next(filter(None, reversed(whole)), ""), True, depth + 1) if whole else given
 
 
 def _is_chunk(message: Message) -> bool:
@@ -143,7 +152,7 @@ def _in_list(entries: list[Any], plain: bool, depth: int) -> Text:
         said = messages.listed(entries) or messages.listed(
             [entry[0] for entry in entries if isinstance(entry, list) and entry]
         )
-        if said:
+        if said and not all(isinstance(entry, str) for entry in entries):
             return final(said, depth)
         if any(event.field("type") in ("text", "output_text") for event in events):
             return messages.from_parts(entries).text

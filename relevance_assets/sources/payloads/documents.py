@@ -122,7 +122,11 @@ def _by_id(mapping: dict[str, Any]) -> list[Any]:
     texts = list(given.values())
     if not words and all(isinstance(score, float) for score in texts):
         return [{"id": key, "score": score} for key, score in given.items()]
-    if all(isinstance(text, str) for text in texts) and values.is_prose(texts, words=3):
+    if not all(isinstance(text, str) for text in texts):
+        return []
+    # Under plain words, texts that are no sentences are likelier one record's fields.
+    is_record = len(words) == len(given) and not any(map(messages.ENDS_A_SENTENCE.search, texts))
+    if values.is_prose(texts, words=3) and not is_record:
         return [{"id": key, "text": text} for key, text in given.items()]
     return []
 
@@ -212,7 +216,9 @@ def _document(entry: Any, from_a_search: bool) -> Document | None:
     scores = [score, first(fields, "document.score", "score", "relevance_score")]
     score = next((s for s in scores if s is not None), first(metadata, "relevance_score", "score"))
     name = str(id_) if isinstance(id_, str | int) else ""
-    return Document(name, text if isinstance(text, str) and text else NO_TEXT, _score(score))
+    return Document(
+        name, text_of(text) if isinstance(text, str) and text else NO_TEXT, _score(score)
+    )
 
 
 def _is_a_bare_hit(entry: dict[str, Any]) -> bool:

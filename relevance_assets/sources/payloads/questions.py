@@ -13,10 +13,10 @@ from relevance_assets.sources.reading import MAX_NESTING
 from relevance_assets.sources.values import is_id, is_prose
 
 _NAMED = "question query user_query user_question user_input user_message user_msg query_str"
-_VAGUE = "input inputs message messages prompt contents q text request body start_event"
+_VAGUE = "input inputs message messages prompt q text contents request body start_event"
 _KEYS = f"{_NAMED} str_or_query_bundle query_bundle {_VAGUE}".split()
 _HISTORY = ("chat_history", "history", "messages", "conversation")
-_NO_QUESTION = re.compile("system|instruction|template|context|user_?name|^name$", re.I)
+_NO_QUESTION = re.compile("system|instruction|template|context$|user_?name|^name$", re.I)
 # The labels in a prompt's template, each at the start of a line.
 _LINE = r"(?im)^[^\w\n]{0,9}"
 _CONTEXT = re.compile(
@@ -39,7 +39,11 @@ def question(value: Any, depth: int = 0) -> Asked:
         return Asked(TOO_DEEP)
     if isinstance(value, str | Lost):
         return Asked(value if isinstance(value, Lost) or str(value).strip() else None)
-    if said := messages.listed(value):
+    # One object with a sender is a request, unless it is the user's message and no more.
+    is_request = isinstance(value, dict) and (
+        first(value, "question", "query") or messages.role_of(value) != USER
+    )
+    if not is_request and (said := messages.listed(value)):
         asked = [at for at, m in enumerate(said) if m.role == USER and str(m.text or "").strip()]
         return Asked(said[asked[-1]].text, _spoken(said[: asked[-1]])) if asked else Asked()
     if isinstance(value, list):
@@ -49,8 +53,12 @@ def question(value: Any, depth: int = 0) -> Asked:
     if "args" in value and isinstance(named := value.get("kwargs") or {}, dict):  # a call's
         value = named | value
     keys = [key for key in _KEYS if key in value]
-    keys += [key for key in value if key not in keys and names.is_surely(key, "query")]
-    inner = (question(_opened(value[key]), depth + 1) for key in keys)
+    keys += [
+        key
+        for key in value
+        if key not in keys and names.is_surely(key, "query") and "search" not in key
+    ]
+    inner = (question(_opened(value[key], key in _VAGUE.split()), depth + 1) for key in keys)
     found = next((one for one in inner if one.text), None)
     if found is None:
         if lost := lost_in(value):
@@ -70,13 +78,13 @@ def question(value: Any, depth: int = 0) -> Asked:
     return found._replace(history=found.history or _history(earlier, found.text))
 
 
-def _opened(part: Any) -> Any:
+def _opened(part: Any, may_wrap: bool = True) -> Any:
     """A field may be encoded again. But a user may paste JSON, and then that is the question."""
     inner = unwrap(part)
     if not isinstance(part, str) or isinstance(inner, Lost) or messages.is_list(inner):
         return inner
     named = isinstance(inner, dict) and not inner.keys().isdisjoint([*_NAMED.split(), "messages"])
-    return inner if named else None if printed.is_instance(inner) else part
+    return inner if named and may_wrap else None if printed.is_instance(inner) else part
 
 
 def _among(arguments: list[Any], depth: int) -> Asked:

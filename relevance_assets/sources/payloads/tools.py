@@ -69,7 +69,9 @@ def _hosted(value: Any, depth: int = 0) -> Iterator[list[Document]]:
             is_a_search = searches(str(value.get("name")))
             yield from filter(None, [found_by(unwrap(value.get("output")), is_a_search)])
         named = (value[key] for key in _HOSTED.split() if key in value)
-        yield from filter(None, (documents.found_in(part, from_a_search=False) for part in named))
+        lists = filter(None, (documents.found_in(part, from_a_search=False) for part in named))
+        # A citation may hold only the few words that it supports.
+        yield from (one for one in lists if values.is_prose([d.text for d in one], words=4))
         value = list(value.values())
     if isinstance(value, list) and depth < 8:
         # What earlier turns were given is not this request's.

@@ -75,7 +75,7 @@ def stands_in(text: str) -> Lost | None:
     end = text[-150:].lower()
     if ("truncated" in end or "more char" in end) and _SAYS_CUT.search(end):
         return CUT
-    if "litellm_truncated" in text:  # it leaves out the middle
+    if "(litellm_truncated " in text:  # it may leave out the middle
         return CUT
     if _OBJECTS.match(text) or (len(text) < 300 and _PLACEHOLDER.fullmatch(text.strip())):
         return PLACEHOLDER

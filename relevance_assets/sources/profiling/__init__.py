@@ -1,6 +1,7 @@
 """Deciding how a table is to be read: which column holds what, and how each is unwrapped."""
 
 import re
+from typing import Any
 
 from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.sources import values
@@ -13,6 +14,7 @@ from relevance_assets.sources.reading import RawTable, brief, some
 
 # A pipe right after a word, in a line that is no table's row.
 _A_JOINT = re.compile(r"^(?!\s*\|).*[^\s|:-]\|", re.MULTILINE)
+_A_FIELD = re.compile(r"""\w\\*["']?[:=]""")
 
 
 def profile(
@@ -29,10 +31,9 @@ def profile(
     layout.unwrap = {role: _unwrap(flat, role, column) for role, column in layout.roles.items()}
     if column := layout.roles.get("time"):
         layout.day_first = values.day_orders(flat.filled(column)) == {True}
-    labelled = config.columns.passage_label
-    layout.grades_apply = bool(config.grades and labelled) and fold(labelled or "") == fold(
-        layout.roles.get("passage_label", "")
-    )
+    labelled = config.columns.passage_label or ""
+    is_read = fold(labelled) == fold(layout.roles.get("passage_label", ""))
+    layout.grades_apply = bool(config.grades and labelled and is_read)
     if config.grades and not (outputs or labelled or config.qrels):
         table.log.warn("grades is not used: it maps qrels, or what columns.passage_label names.")
     for column in filter(None, [*layout.signals, layout.roles.get("passage_score")]):
@@ -67,9 +68,7 @@ def _unwrap(flat: Flat, role: str, column: str) -> Unwrap:
             return Unwrap.JOINED
     if role == "evidence_texts":
         return Unwrap.JOINED if flat.table.cells and fold(column) == "context" else Unwrap.TEXT
-    if column == role and not flat.table.cells:  # in our own JSON, a text is the text
-        return Unwrap.TEXT
-    if column == role == "answer" and not any(map(_may_wrap_a_text, cells)):
+    if column == role and _is_plain_text(flat, role, cells):
         return Unwrap.TEXT
     if role == "query" and column not in flat.opened and not all(map(nesting.is_encoded, cells)):
         return Unwrap.TEXT  # a user may paste broken JSON, and ask what is wrong with it
@@ -83,9 +82,13 @@ def _unwrap(flat: Flat, role: str, column: str) -> Unwrap:
     return Unwrap.TEXT if is_named else Unwrap.PAYLOAD
 
 
-def _may_wrap_a_text(cell: object) -> bool:
-    """It has a field's name, or is a whole list. A bracket or a quote alone may be the text's."""
-    return bool(re.search(r"""\w\\*["']?[:=]""", str(cell)[:99]) or printed.if_whole(cell))
+def _is_plain_text(flat: Flat, role: str, cells: list[Any]) -> bool:
+    """For a column under our own name. In our own JSON, a text is the text."""
+    if not flat.table.cells and (role != "answer" or flat.has("query") or flat.outputs):
+        return True
+    # A bracket or a quote alone may be the text's own. A field's name or a whole list is not.
+    wrapped = (_A_FIELD.search(str(cell)[:99]) or printed.if_whole(cell) for cell in cells)
+    return role != "passages" and not any(wrapped)
 
 
 def _add_notes(flat: Flat, layout: Layout) -> None:

@@ -142,7 +142,7 @@ def _holds(flat: Flat, column: str, role: str) -> bool:
             return False
         of_passages = "passage" in map(names.known_as, flat.columns)
         ids = {str(cell) for cell in flat.filled(column)}
-        return "." not in column and (of_passages or len(ids) == len(flat.table.rows))
+        return "." not in column and of_passages != (len(ids) == len(flat.table.rows))
     return role != "evidence_texts" or advice.holds_evidence(flat, column)
 
 

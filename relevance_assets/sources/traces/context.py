@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from relevance_assets.sources.payloads import Lost
 from relevance_assets.sources.payloads.documents import NO_TEXT, Document
-from relevance_assets.sources.payloads.unwrapping import UNREAD
+from relevance_assets.sources.payloads.unwrapping import PLACEHOLDER, UNREAD
 from relevance_assets.sources.traces.spans import TraceSpan
 from relevance_assets.sources.values import is_prose
 
@@ -30,7 +30,9 @@ def check_guesses(root: TraceSpan) -> None:
         is_given = any(in_prompt(span.documents or (), one.prompt) for one in spans if one.prompt)
         if span.kind == "retriever" and not {*asked, root.question}.isdisjoint(texts):
             are_passages = False
-        elif any(one.finds_documents for one in inner):
+        elif any(one.finds_documents for one in inner) or (
+            span.kind == "reranker" and span.is_one_text
+        ):
             are_passages = not span.is_one_text  # else their documents joined, or an answer
         elif span.is_one_text and span.guessed and not span.tool:
             are_passages = is_given and len(finders) == 1 and is_prose(texts, words=5)
@@ -72,11 +74,14 @@ def retrieved(steps: Sequence[TraceSpan]) -> list[Document] | None:
         ]
         # One that gives only counts or scores leaves it to those with texts, and to the prompt.
         readable = [
-            found
-            for found in recorded
-            if not found or any(d.text not in (NO_TEXT, UNREAD) for d in found)
+            found for found in recorded if not found or any(isinstance(d.text, str) for d in found)
         ]
-        if not (readable or (recorded and not (current and step.kind == "reranker"))):
+        gives_scores = step.kind == "reranker" and all(
+            document.text in (NO_TEXT, UNREAD, PLACEHOLDER)
+            for found in recorded
+            for document in found
+        )
+        if not recorded or (current and gives_scores and not readable):
             continue
         found = (readable or recorded)[0]
         if step.kind == "reranker":

@@ -19,7 +19,7 @@ from relevance_assets.sources.payloads.unwrapping import (
 from relevance_assets.sources.reading import MAX_NESTING, TOO_DEEP, BadValue
 from relevance_assets.sources.traces import cuts
 from relevance_assets.sources.traces.exports import Record, RecordedSpan
-from relevance_assets.sources.traces.spans import NO_TIME, Kind, TraceSpan
+from relevance_assets.sources.traces.spans import NO_TIME, UNREAD_START, Kind, TraceSpan
 
 # For each, the attributes that may hold it, best first.
 _ATTRIBUTES = {
@@ -55,7 +55,7 @@ _KINDS: dict[Kind, str] = {
 _RETRIEVES = re.compile("retriev|search", re.IGNORECASE)
 _WRITES_QUERIES = re.compile(
     "(generat|expand|rewrit|rephras|extract|build|create|make).*(quer|term|keyword)"
-    "|search_?(queries|terms|keywords)$|plan",
+    "|search_?(queries|terms|keywords)$|plan|hyde|hypothetical",
     re.IGNORECASE,
 )
 _NARROWS = re.compile("rerank|postprocess|compress", re.IGNORECASE)
@@ -168,7 +168,9 @@ def _read_documents(found: TraceSpan, given: Record, result: Any, listed: Any) -
     source = unwrap(result) if listed is None else listed
     # A whole chain, such as RetrievalQA, gives an answer beside its documents.
     is_chain = isinstance(source, dict) and listed is None and found.answer
-    if found.tool and listed is None:
+    if found.tool and searches and documents.AN_ERROR.match(str(source)[:99]):
+        found.kind, found.failed = "retriever", True
+    elif found.tool and listed is None:
         found.documents = tools.found_by(source, bool(searches))
     else:
         is_a_search = bool(searches and not is_chain)
@@ -204,26 +206,24 @@ def _unread(found: TraceSpan, fields: Record) -> Iterator[tuple[str, str, str]]:
     wanted = {
         "query": is_a_step and not found.question,
         "answer": is_a_step and not found.answer,
-        "passages": lacks_documents and (not is_a_step or _is_a_search(found, fields)),
+        "passages": lacks_documents
+        and not found.failed
+        and (not is_a_step or _is_a_search(found, fields)),
     }
     for role in (role for role in wanted if wanted[role]):
         field = "input" if role == "query" else "output"
         texts = list(leaves(fields[field], field))
         if fields[field] is None and found.kind == "step":  # the application's own attributes
-            own = (key for key in fields if names.known_as(key.rpartition(".")[2]) == role)
+            own = (key for key in fields if names.known_as(re.split(r"[._]", key)[-1]) == role)
             texts = [leaf for key in own for leaf in leaves(fields[key], key) if " " in leaf[1]]
         if role == "passages" and not found.finds_documents:  # a tool may give a time, or a price
-            texts = [
-                leaf
-                for leaf in texts
-                if values.is_prose([leaf[1]], words=5) and not documents.AN_ERROR.match(leaf[1])
-            ]
+            texts = [leaf for leaf in texts if values.is_prose([leaf[1]], words=5)]
         elif role == "answer" and isinstance(fields[field], dict):
             texts = [
                 leaf for leaf in flattened(fields[field], "output.").items() if type(leaf[1]) is str
             ]
         for path, text in sorted(texts, key=lambda leaf: -len(leaf[1]))[:3]:
-            yield role, path, text[:200]
+            yield role, path, text[:UNREAD_START]
 
 
 def _with_lists(attributes: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:

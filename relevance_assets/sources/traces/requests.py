@@ -14,6 +14,7 @@ from relevance_assets.sources.traces import context
 from relevance_assets.sources.traces.spans import TraceSpan
 from relevance_assets.sources.values import is_id
 
+_AN_ID = Lost("the outermost span was given an id, and no {}")
 WHOLE_PROMPT = Lost("the only recorded {} is a whole prompt, with its passages")
 _A_SENTENCE = 12  # letters; a shorter reply is a grader's "yes", and turns up in any prompt
 _SYNTHESIZERS = ("synthesize", "get_response")  # LlamaIndex's, which may call a model many times
@@ -220,7 +221,7 @@ def _find_question(
     for chosen in spans:
         if isinstance(text := _users_words(chosen, spans, passages), str):
             break
-        lost = lost or text
+        lost = lost or text or _AN_ID
     else:
         request.query = lost
         return

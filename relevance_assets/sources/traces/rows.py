@@ -9,6 +9,7 @@ from relevance_assets.sources.payloads.unwrapping import UNREAD
 from relevance_assets.sources.reading import Log, Row, brief, mapping_advice
 from relevance_assets.sources.traces.mapping import TraceMapping
 from relevance_assets.sources.traces.requests import TracedRequest
+from relevance_assets.sources.traces.spans import UNREAD_START, TraceSpan
 from relevance_assets.text.reasoning import without_reasoning
 
 ROLES = ("id", "query", "answer", "passages", "history", "conversation_id", "trace_id", "time")
@@ -86,38 +87,47 @@ def _is_a_request(request: TracedRequest) -> bool:
 def _unread(request: TracedRequest, mapping: TraceMapping) -> Iterator[str]:
     """What was recorded and not read, with the mapping that would read it."""
     spans = list(request.root.walk(lambda span: span.kind == "aside"))
+    places = _unread_places(request, spans, mapping)
     passages = request.passages and documents.as_passages(request.passages)
-    known = {str(text)[:200] for text in (request.query, *(d.text for d in request.passages or ()))}
-    places: dict[str, str] = {}
-    for span in spans:
-        for role, path, text in span.unread:
-            if (
-                text not in known
-                and mapping.roles.get(role) != f"{span.name}:{path}"
-                and (role != "answer" or span in request.around)
-            ):
-                places.setdefault(role, f"{span.name}:{path}")
-    if "answer" in places and isinstance(request.answer, str):  # an inner span's stands in
-        shown = [
-            text for span in request.around for role, _, text in span.unread if role == "answer"
-        ]
-        is_the_same = any(request.answer[:200] in text or text in request.answer for text in shown)
-        if is_the_same or "answer" in mapping.roles or not values.is_prose(shown[:1], words=4):
-            del places["answer"]
-    elif "answer" in places and request.answer is None and request.searched:
+    if request.answer is None and request.searched and "answer" in places:
         request.answer = UNREAD
     lacking = {
-        "query": not request.query
-        and (_is_a_request(request) or "answer" in places or request.answer),
-        "answer": request.answer in (None, UNREAD) or isinstance(request.answer, str),
+        "query": not request.query,
+        "answer": request.answer in (None, UNREAD) or _shows_another_answer(request),
         "passages": passages in (None, UNREAD, documents.NO_TEXT),
     }
-    for role, place in places.items():
-        if lacking[role] and role not in mapping.off and (request.query or lacking["query"]):
-            how = mapping_advice(mapping.mappable, **{role: place})
-            yield f"{brief(place, 200)} was not read. If it holds the {role}, {how}."
+    # Work such as indexing has an input that is not read, and nothing like an answer.
+    if request.query or request.answer or request.searched or "answer" in places:
+        for role in (role for role in places if lacking[role] and role not in mapping.off):
+            how = mapping_advice(mapping.mappable, **{role: places[role]})
+            yield f"{brief(places[role], 200)} was not read. If it holds the {role}, {how}."
     if passages is None and "passages" not in (*places, *mapping.off):
         if request.searched:
             yield "a retriever ran, but recorded no passages. Have the tracer record its output."
+        elif any(span.finds_documents for span in spans):
+            yield "its search failed, so it has no passages."
         elif any(questions.has_a_context(span.prompt) for span in spans):
             yield "its passages are only inside the prompt. To have them judged, trace the search."
+
+
+def _unread_places(
+    request: TracedRequest, spans: Sequence[TraceSpan], mapping: TraceMapping
+) -> dict[str, str]:
+    """For each role, the outermost place whose text the case does not have already."""
+    read = [request.query, *(document.text for document in request.passages or ())]
+    known = {str(text)[:UNREAD_START] for text in read}
+    places: dict[str, str] = {}
+    for span in spans:
+        for role, path, text in span.unread:
+            if text not in known and (role != "answer" or span in request.around):
+                places.setdefault(role, f"{span.name}:{path}")
+    # A role that is mapped has been decided.
+    return {role: at for role, at in places.items() if mapping.roles.get(role) not in mapping.used}
+
+
+def _shows_another_answer(request: TracedRequest) -> bool:
+    """Whether a model's answer stood in for an outer span's, whose output says something else."""
+    shown = [text for span in request.around for role, _, text in span.unread if role == "answer"]
+    if not isinstance(answer := request.answer, str) or not values.is_prose(shown[:1], words=4):
+        return False
+    return not any(answer[:UNREAD_START] in text or text in answer for text in shown)

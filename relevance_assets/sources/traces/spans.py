@@ -11,6 +11,7 @@ from relevance_assets.sources.payloads.documents import Document
 
 # `aside` is work that is no part of answering: embeddings, guardrails and evaluators.
 Kind = Literal["step", "model", "retriever", "reranker", "aside"]
+UNREAD_START = 200  # characters that are kept of a text that was not read
 NO_TIME = datetime.datetime.fromtimestamp(0, datetime.UTC)
 
 

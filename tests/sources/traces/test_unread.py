@@ -262,3 +262,39 @@ def test_one_page_of_several_says_so(read, tmp_path, pages, are_all):
         for number, page in enumerate(pages):
             (tmp_path / f"{number}.json").write_text(json.dumps(page | {"data": rows}))
         assert bool(read("*.json", files=9).warnings) != are_all
+
+
+@pytest.mark.parametrize(
+    ("name", "result"),
+    [
+        ("compress_history", "The user asked about the reading room before."),
+        ("format_search_results", "\n".join(P)),
+        ("should_retrieve", "yes"),
+        ("extract_search_terms", ["library hours"]),
+        ("rerank", [{"index": 0, "relevance_score": 0.9}, {"index": 1, "relevance_score": 0.5}]),
+    ],
+)
+def test_a_step_that_is_only_named_like_a_search_leaves_the_passages_alone(read, name, result):
+    steps = step("b", "RETRIEVER", "find", Q, P) + step("c", "SPAN", name, Q, result)
+    chat = step("d", "GENERATION", "chat", [["system", "\n".join(P)], ["user", Q]], A)
+    assert told(read("a.jsonl", root() + steps + chat)) == RIGHT
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"message": "success", "data": {"answer": A}},
+        {"message": A, "data": {"text": "A card's title"}},
+        {"grade": {"result": "relevant"}, "generate": {"generation": A}},
+        {"messages": [{"type": "ai", "content": text} for text in ("A draft. ", A)]},
+        [f"data: {json.dumps({'token': word})}" for word in ("It opens", " at nine.")],
+    ],
+)
+def test_the_answer_is_found_among_a_replys_other_texts(read, result):
+    assert told(read("a.jsonl", observations(Q, result, P))) == RIGHT
+
+
+def test_an_error_in_place_of_the_answer_is_a_failed_request(read):
+    reading = read("a.jsonl", observations(Q, {"error": {"message": "secret is no key"}}, P))
+    assert told(reading) == [(Q, None, P)] and reading.cases[0].missing
+    assert "secret" not in repr(reading)
