@@ -55,7 +55,7 @@ _KINDS: dict[Kind, str] = {
 _RETRIEVES = re.compile("retriev|search", re.IGNORECASE)
 _WRITES_QUERIES = re.compile(
     "(generat|expand|rewrit|rephras|extract|build|create|make).*(quer|term|keyword)"
-    "|search_?(queries|terms|keywords)$|plan|hyde|hypothetical",
+    "|search_?(queries|terms|keywords)$|plan_?search|search_?planner|hyde|hypothetical",
     re.IGNORECASE,
 )
 _NARROWS = re.compile("rerank|postprocess|compress", re.IGNORECASE)
