@@ -50,8 +50,8 @@ _WORDING = {
         "Loosen the generator's rule for when to decline.",
     ),
     "no_output": (
-        "Your system left out its answer, its passages or both",
-        "Look for errors or timeouts in its log.",
+        "The answer, the passages or both are missing",
+        "Each case says why: your system may have failed, or its output was not recorded whole.",
     ),
     "citations": (
         "Answers cite passages that were not retrieved",

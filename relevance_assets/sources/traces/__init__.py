@@ -86,10 +86,11 @@ class Traces:
         log.unit, log.names = "trace", [request.root.trace_id for request in found]
         table = RawTable(Spool(rows.rows(found, mapping, log)), log)
         if not table.rows:
+            said = log.warnings()
             cure = "Have the tracer record inputs and outputs, which some leave out by default."
             raise log.error(
                 f"none of its {len(spans):,} traces gives a user's question with an answer or "
-                + "\n".join([f"passages. {'' if log.warnings() else cure}", *log.warnings()])
+                + "\n".join(["passages." if said else f"passages. {cure}", *said])
             )
         return table, self._layout(found, len(table.rows))
 
