@@ -31,7 +31,12 @@ class QueryAndAnswer(NamedTuple):
 
 def is_log(column: str) -> bool:
     """By its name, a whole conversation rather than one request that repeats earlier messages."""
-    return names.fold(column.partition(".")[0]) in (*names.CONVERSATIONS, "userinput", "contents")
+    return names.fold(column.partition(".")[0]) in (
+        *names.CONVERSATIONS,
+        "userinput",
+        "contents",
+        "history",
+    )
 
 
 def is_history(value: object) -> bool:

@@ -191,7 +191,7 @@ def _split(joined: str, warn: Warn) -> list[str]:
             "DeepEval joins passages with |, and this text seems to hold a | of its own, as a "
             'Markdown table does, so it can\'t be split. Export with save_as(file_type="json").'
         )
-    warn("passages were split at each |, as DeepEval joins them. Its JSON export is exact.")
+    warn("texts were split at each |, as DeepEval joins them. Its JSON export is exact.")
     return joined.split("|")
 
 

@@ -115,6 +115,9 @@ def final(said: Sequence[Message], depth: int = 0) -> Text:
         for call in message.calls:  # the tool through which an agent gives a structured answer
             if re.match("final_(result|answer)", call.name):
                 given = _inside(call.value, False, depth + 1)
+                fields = unwrap(call.value)
+                if isinstance(fields, dict) and given in (None, call.value):
+                    given = documents.only_sentences(fields) or given
         if message.role == ASSISTANT and (message.text or not message.calls):
             run.append(message)
         elif message.role != SYSTEM:
@@ -162,8 +165,8 @@ def _in_list(entries: list[Any], plain: bool, depth: int) -> Text:
 def _delta(event: Event) -> str | None:
     if event.field("choices", "index") or _ASIDE.search(" ".join(event.kind)):
         return None
-    if event.field("candidates", "content"):  # Gemini's
-        text = messages.from_parts(event.field("candidates", "content", "parts")).text
+    if parts := event.field("candidates", "content", "parts") or event.field("content", "parts"):
+        text = messages.from_parts(parts).text  # Gemini's
         return text if isinstance(text, str) else None
     return next((t for path in _PATHS if isinstance(t := event.field(*path), str)), None)
 

@@ -206,6 +206,8 @@ def _document(entry: Any, from_a_search: bool) -> Document | None:
     if not isinstance(entry, dict) or (not from_a_search and {"start", "end"} <= entry.keys()):
         return None
     text, fields = opened(entry)
+    if text is None and (from_a_search or key_among(tuple(entry), "score similarity distance")):
+        text = only_sentences(entry)
     id_ = first(fields, "document.id", "id_", "id")
     if messages.speaker(first(entry, "role", "type")) or not (
         isinstance(text, str) or (from_a_search and _is_a_bare_hit(entry))
@@ -219,6 +221,17 @@ def _document(entry: Any, from_a_search: bool) -> Document | None:
     return Document(
         name, text_of(text) if isinstance(text, str) and text else NO_TEXT, _score(score)
     )
+
+
+def only_sentences(fields: dict[str, Any]) -> str | None:
+    """The text of the one field that holds sentences, whatever its name."""
+    texts = [
+        text
+        for path, text in leaves(fields)
+        if not re.search("title|error|reason", path, re.IGNORECASE)
+        and values.is_prose([text], words=4)
+    ]
+    return texts[0] if len(texts) == 1 and messages.ENDS_A_SENTENCE.search(texts[0][-9:]) else None
 
 
 def _is_a_bare_hit(entry: dict[str, Any]) -> bool:

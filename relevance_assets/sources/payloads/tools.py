@@ -15,7 +15,9 @@ _NOT_INCLUDED = Lost('the file search gave no texts. Request include=["file_sear
 _SEARCHES = re.compile("search|retriev|knowledge|vector|^(look_?up|find)$", re.IGNORECASE)
 _SEARCHED = "kb rag doc document faq wiki handbook manual policy note article context passage"
 _OTHER_WORK = "create add save update delete send write set number id count status date price"
-_HOSTED = "groundingChunks grounding_chunks retrievedReferences citations documents sources"
+_HOSTED = (
+    "groundingChunks grounding_chunks retrievedReferences citations references documents sources"
+)
 
 
 def searches(tool: str) -> bool:
@@ -35,7 +37,8 @@ def found_by(result: Any, is_a_search: bool) -> list[Document] | None:
         isinstance(text, str) and values.is_prose([text], words=5) for text in texts
     )
     found = documents.found_in(result, is_a_search or are_sentences)
-    return found if found or is_a_search else None
+    is_prose = values.is_prose([document.text for document in found or ()], words=4)
+    return found if is_a_search or is_prose else None
 
 
 def results_in(said: Sequence[Message]) -> Iterator[tuple[Call, list[Document] | None]]:

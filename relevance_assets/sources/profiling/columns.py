@@ -38,6 +38,8 @@ def assign(flat: Flat, layout: Layout) -> list[str]:
     _by_known_names(flat, free, roles, off)
     _settle_row_kind(flat, roles, mapped)
     _by_shape_and_words(flat, free, roles, off)
+    if "history" in roles and not {"query", "answer"} & roles.keys() and not flat.outputs:
+        roles["query"] = roles.pop("history")  # it is the whole conversation
     if not flat.outputs and (idle := [r for r in mapped if mapped[r] and r not in roles]):
         unit = "a passage" if "passage" in roles else "a case"
         raise log.error(

@@ -230,7 +230,9 @@ def _is_mlflows(record: Record) -> bool:
     if isinstance(data := record.get("data"), dict):
         return "info" in record and "spans" in data
     has_id = "trace_id" in record or "request_id" in record
-    has_spans = "request" in record and ("spans" in record or "trace" in record)
+    has_spans = bool(record.keys() & {"request", "request_time"}) and (
+        "spans" in record or "trace" in record
+    )
     return has_id and (has_spans or {"request_preview", "trace_location"} <= record.keys())
 
 

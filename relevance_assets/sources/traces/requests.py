@@ -96,7 +96,14 @@ def _read(request: TracedRequest) -> TracedRequest:
         if passages and (context.in_prompt(passages, model.prompt) or not model.prompt_is_whole)
     ]
     last = (reading or answering)[-1] if answering else None
-    around = _around(root, last or (searches or [root])[-1])
+    # Where no model was traced, a step that was asked and replied may have called one.
+    replied = [
+        span
+        for span in after_search
+        if span.question and span.answer and not span.finds_documents
+        if not context.in_prompt(passages or (), str(span.answer))  # else it joined them
+    ]
+    around = _around(root, last or (replied[-1:] or searches or [root])[-1])
     if any(span.tool for span in around) and answering:  # an agent has the last word, not its tool
         around = _around(root, answering[-1])
     request.around = around

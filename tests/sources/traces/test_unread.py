@@ -78,7 +78,9 @@ def test_generated_queries_are_no_passages(read, name, searched):
         ("search_rules", {"content": [{"type": "text", "text": json.dumps(P)}]}, P),
         ("search_rules", "No results found.", ()),
         ("ask_the_archive", [{"text": text} for text in P], P),
+        ("getInformation", [{"name": text, "similarity": 0.8} for text in P], P),
         ("clock", "It is 8:15.", None),
+        ("clock", [{"text": "08:15 UTC"}], None),
     ],
 )
 def test_a_tools_result_is_passages_if_it_searched(read, tool, result, passages):
@@ -163,7 +165,9 @@ def test_passages_of_one_length_show_no_limit(app, read):
 
 
 ODD = {
-    "passages": observations(Q, A, {"found": [{"id": 1, "blurb": text} for text in P]}),
+    "passages": observations(
+        Q, A, {"found": [{"blurb": text, "aside": "Staff may know more."} for text in P]}
+    ),
     "answer": observations(Q, {"took": "2 s", "markdown": A, "documents": P}, P),
     "query": observations({"frage": Q[:-1], "land": "far away"}, A, P),
 }
@@ -284,6 +288,8 @@ def test_a_step_that_is_only_named_like_a_search_leaves_the_passages_alone(read,
     "result",
     [
         {"message": "success", "data": {"answer": A}},
+        [{"content": {"parts": [{"text": A}]}}],
+        {"role": "assistant", "tool_calls": [{"name": "final_result", "args": {"advice": A}}]},
         {"message": A, "data": {"text": "A card's title"}},
         {"grade": {"result": "relevant"}, "generate": {"generation": A}},
         {"messages": [{"type": "ai", "content": text} for text in ("A draft. ", A)]},
@@ -298,3 +304,10 @@ def test_an_error_in_place_of_the_answer_is_a_failed_request(read):
     reading = read("a.jsonl", observations(Q, {"error": {"message": "secret is no key"}}, P))
     assert told(reading) == [(Q, None, P)] and reading.cases[0].missing
     assert "secret" not in repr(reading)
+
+
+def test_a_step_answers_where_no_model_was_traced_unless_it_only_joins_the_passages(read):
+    found = root(None, None) + step("b", "RETRIEVER", "find", Q, P)
+    joined = found + step("c", "SPAN", "join", Q, " ".join(P))
+    assert told(read("a.jsonl", joined)) == [(Q, None, P)]
+    assert told(read("a.jsonl", joined + step("d", "SPAN", "write", Q, {"answer": A}))) == RIGHT
