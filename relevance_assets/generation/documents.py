@@ -12,7 +12,7 @@ from relevance_assets.config.datasets import ColumnsConfig, DatasetConfig
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.generation.formats import FORMATS, text_of
 from relevance_assets.sources import files, values
-from relevance_assets.sources.names import fold
+from relevance_assets.sources.names import fold, key_among
 from relevance_assets.sources.payloads import documents
 from relevance_assets.sources.reading import BadValue, some
 from relevance_assets.text.plain import one_line, storable
@@ -103,9 +103,7 @@ def _chunks(path: Path, progress: Progress) -> Iterator[Document]:
     table.log.check()
     for done, (number, row) in enumerate(table.rows, 1):
         try:
-            if not documents.has_text(row) and not documents.key_among(
-                tuple(row), documents.TEXT_KEYS
-            ):
+            if not documents.has_text(row) and not key_among(tuple(row), documents.TEXT_KEYS):
                 raise BadValue(f'it has no text, only {some(row) or "{}"}. Put it under "text".')
             text = documents.opened(row)[0]
             if not values.blank(text):

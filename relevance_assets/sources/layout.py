@@ -18,6 +18,9 @@ class Unwrap(StrEnum):
     UNWRAPPED = "nothing"  # profiling took the texts out of the spans
 
 
+_WORTH_SAYING = (Unwrap.QUOTED, Unwrap.JOINED)
+
+
 @dataclass
 class Layout:
     format: str = ""  # it ends the sentence "Recognised ..."; empty for a file that no tool claims
@@ -61,6 +64,3 @@ class Layout:
             f"Read {roles}." + (" One row is one passage." if "passage" in self.roles else ""),
             *(f"{title}: {some(found, 12)}." for title, found in groups.items() if found),
         ]
-
-
-_WORTH_SAYING = (Unwrap.QUOTED, Unwrap.JOINED)

@@ -128,6 +128,13 @@ def same(one: str, other: str) -> bool:
     return one == other or fold(one) == fold(other) != ""
 
 
+@lru_cache(maxsize=1024)
+def key_among(keys: tuple[str, ...], wanted: str) -> str:
+    """The best of the wanted names, as it is spelled among the keys. Empty if none is."""
+    folded = {fold(key): key for key in keys}
+    return next((folded[name] for name in map(fold, wanted.split()) if name in folded), "")
+
+
 def alias(column: str) -> tuple[str, int] | None:
     """The role of a known name, and its rank among that role's names."""
     if column.startswith("__"):  # promptfoo's assertions: `__expected` holds no answer
@@ -168,6 +175,11 @@ def words(name: str) -> set[str]:
 @lru_cache(maxsize=4096)
 def is_surely(name: str, role: str) -> bool:
     return (role, True) in guesses(name)
+
+
+def stands_for(name: str, role: str) -> bool:
+    """As one of the role's known names, or by its words."""
+    return known_as(name) == role or is_surely(name, role)
 
 
 def role_of(column: str, mapping: ColumnsConfig) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from relevance_assets.domain.cases import Passage
 from relevance_assets.domain.keys import passage_id
-from relevance_assets.sources import labels, values
+from relevance_assets.sources import labels, names, values
 from relevance_assets.sources.layout import Unwrap
 from relevance_assets.sources.payloads import Lost, documents, printed, unwrap
 from relevance_assets.sources.reading import (
@@ -49,8 +49,8 @@ def stored(value: object, warn: Warn) -> str:
 def read(value: Any, how: Unwrap, warn: Warn) -> list[Passage] | Lost:
     """If one passage's text is not there, the rest are not what the model was given."""
     if isinstance(value, str) and how is not Unwrap.TEXT and not printed.is_list(value):
-        inner = unwrap(value)  # otherwise a passage that is JSON itself, and stays whole
-        value = value if documents.entries(inner) is None else documents.entries(inner)
+        listed = documents.entries(unwrap(value))
+        value = value if listed is None else listed  # a passage that is JSON itself stays whole
     if isinstance(value, Lost):
         return value
     try:
@@ -221,4 +221,4 @@ def _passage(entry: object, warn: Warn, sources: dict[str, int]) -> Passage:
 
 @lru_cache(maxsize=256)
 def _keys(given: tuple[str, ...]) -> tuple[Any, ...]:
-    return tuple(documents.key_among(given, wanted) or None for wanted in _FIELDS)
+    return tuple(names.key_among(given, wanted) or None for wanted in _FIELDS)

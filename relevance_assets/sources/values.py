@@ -106,6 +106,14 @@ def blank(value: object) -> bool:
     return (not value or value.isspace()) if isinstance(value, str) else absent(value)
 
 
+def value_at(value: Any, *path: str) -> Any:
+    """The value at a path, through the first entry of each list on the way."""
+    for key in path:
+        value = value[0] if isinstance(value, list) and value else value
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
 def plain(value: Any, depth: int = 0) -> Any:
     """A value from numpy, pandas or a caller's own objects, as JSON would hold it."""
     if depth > MAX_NESTING:

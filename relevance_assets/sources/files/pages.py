@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from relevance_assets.sources.payloads.documents import key_among
+from relevance_assets.sources.names import key_among
 
 Page = tuple[int | None, int | None]  # its number, and how many there are; None where not stated
 _FOLLOWED: Page = (None, None)

@@ -28,13 +28,8 @@ _NAMED = "answer final_answer response result output output_text generation repl
 _FIRST_OF = ("replies", "choices", "generations", "candidates")
 AROUND = ("data", "body", "payload", "outputs", "update")
 _VAGUE = ("text", "content", "parts", "messages")
-_VAGUEST = (
-    "message",
-    "value",
-    "token",
-    "chunk",
-    "answers",
-)  # a reply's `message` is often its status
+# A reply's `message` is often its status.
+_VAGUEST = ("message", "value", "token", "chunk", "answers")
 _OF_A_STEP = ("answer", "final_answer", "response", "generation", "reply", "replies", "messages")
 # Where streams have the next piece of the text.
 _DELTAS = "choices.delta.content contentBlockDelta.delta.text delta.text delta.message.content.text"
@@ -143,11 +138,8 @@ def _is_chunk(message: Message) -> bool:
 
 
 def _in_list(entries: list[Any], plain: bool, depth: int) -> Text:
-    if (
-        entries
-        and all(isinstance(entry, str) for entry in entries)
-        and is_a_stream("\n\n".join(entries[:2]))
-    ):
+    are_texts = all(isinstance(entry, str) for entry in entries)
+    if are_texts and is_a_stream("\n\n".join(entries[:2])):
         return answer(unwrap("".join(f"{line.rstrip()}\n\n" for line in entries)), depth=depth)
     events = [Event("message", entry) for entry in entries]
     if not any(map(_delta, events)):
@@ -155,7 +147,7 @@ def _in_list(entries: list[Any], plain: bool, depth: int) -> Text:
         said = messages.listed(entries) or messages.listed(
             [entry[0] for entry in entries if isinstance(entry, list) and entry]
         )
-        if said and not all(isinstance(entry, str) for entry in entries):
+        if said and not are_texts:
             return final(said, depth)
         if any(event.field("type") in ("text", "output_text") for event in events):
             return messages.from_parts(entries).text

@@ -54,16 +54,9 @@ class Document(NamedTuple):
     score: float | None = None
 
 
-@lru_cache(maxsize=1024)
-def key_among(keys: tuple[str, ...], wanted: str) -> str:
-    """The best of the wanted names, as it is spelled among the keys. Empty if none is."""
-    folded = {names.fold(key): key for key in keys}
-    return next((folded[name] for name in map(names.fold, wanted.split()) if name in folded), "")
-
-
 def opened(entry: dict[str, Any], depth: int = 3) -> tuple[Any, dict[str, Any]]:
     """A document's text, and its fields together with those of the objects around the text."""
-    given = (entry[key] for key in _text_keys(tuple(entry), _TEXT) if entry[key] is not None)
+    given = (entry[key] for key in _text_keys(tuple(entry)) if entry[key] is not None)
     text = max(given, key=bool, default=None)  # the first that is not empty
     for key in _INNER_KEYS if depth and (isinstance(text, dict) or not text) else ():
         if isinstance(entry.get(key), dict):
@@ -73,12 +66,12 @@ def opened(entry: dict[str, Any], depth: int = 3) -> tuple[Any, dict[str, Any]]:
                 return inner, around | {k: part for k, part in fields.items() if k != "label"}
     if isinstance(text, list) and text and all(isinstance(part, dict) for part in text):
         text = messages.from_parts(text, USER).text or None
-    return entry.get(key_among(tuple(entry), _LESSER)) if text is None else text, entry
+    return entry.get(names.key_among(tuple(entry), _LESSER)) if text is None else text, entry
 
 
 @lru_cache(maxsize=1024)
-def _text_keys(keys: tuple[str, ...], wanted: str) -> list[str]:
-    return list(filter(None, (key_among(keys, name) for name in wanted.split())))
+def _text_keys(keys: tuple[str, ...]) -> list[str]:
+    return list(filter(None, (names.key_among(keys, name) for name in _TEXT.split())))
 
 
 def has_text(entry: object) -> bool:
@@ -206,7 +199,9 @@ def _document(entry: Any, from_a_search: bool) -> Document | None:
     if not isinstance(entry, dict) or (not from_a_search and {"start", "end"} <= entry.keys()):
         return None
     text, fields = opened(entry)
-    if text is None and (from_a_search or key_among(tuple(entry), "score similarity distance")):
+    if text is None and (
+        from_a_search or names.key_among(tuple(entry), "score similarity distance")
+    ):
         text = only_sentences(entry)
     id_ = first(fields, "document.id", "id_", "id")
     if messages.speaker(first(entry, "role", "type")) or not (

@@ -12,6 +12,7 @@ from types import NoneType
 from typing import Any, NamedTuple
 
 from relevance_assets.sources.reading import Failure
+from relevance_assets.sources.values import value_at
 
 DONE = re.compile(rb"(?<![^\r\n])(?:data: ?)?\[DONE\] *[\r\n]")
 _STREAM_TYPE = re.compile("event-stream|ndjson|jsonl|json-?(lines|seq|stream)|stream\\+json")
@@ -32,11 +33,7 @@ class Event(NamedTuple):
     data: Any
 
     def field(self, *path: str) -> Any:
-        value = self.data if isinstance(self.data, dict) else None
-        for key in path:
-            value = value[0] if isinstance(value, list) and value else value
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+        return value_at(self.data, *path) if isinstance(self.data, dict) else None
 
     @property
     def kind(self) -> tuple[str, ...]:

@@ -117,9 +117,8 @@ def is_a_stream(text: str) -> bool:
     if not _STREAM.match(text):
         return False
     line, _, rest = text.strip().partition("\n")
-    return (
-        bool(rest) or not (_after_brackets(line) or "").strip()
-    )  # else prose that quotes an event
+    # One line with more after its brackets is prose that quotes an event.
+    return bool(rest) or not (_after_brackets(line) or "").strip()
 
 
 def _events(text: str) -> Any:

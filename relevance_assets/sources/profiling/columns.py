@@ -129,18 +129,12 @@ def _holds(flat: Flat, column: str, role: str) -> bool:
     if role == "history":
         return any(map(conversations.is_history, flat.filled(column)))
     if role == "passage_ids" and not re.search("context|passage", column, re.IGNORECASE):
-        return not any(
-            names.is_surely(c, "passages") or names.known_as(c) == "passages" for c in flat.columns
-        )
+        return not any(names.stands_for(c, "passages") for c in flat.columns)
     if role == "time":
         return "." not in column and _holds_times(flat, column)
     if role == "id" and fold(column).endswith("requestid"):
         # Among outputs it is new each time, and the query joins them to the dataset.
-        if flat.outputs and any(
-            names.is_surely(c, "query") or names.known_as(c) == "query"
-            for c in flat.columns
-            if c != column
-        ):
+        if flat.outputs and any(names.stands_for(c, "query") for c in flat.columns if c != column):
             return False
         of_passages = "passage" in map(names.known_as, flat.columns)
         ids = {str(cell) for cell in flat.filled(column)}

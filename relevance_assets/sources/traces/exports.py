@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from relevance_assets.sources import names, values
 from relevance_assets.sources.payloads import printed, unwrap
-from relevance_assets.sources.payloads.documents import key_among
 from relevance_assets.sources.payloads.unwrapping import first, flattened
 from relevance_assets.sources.reading import BadValue, brief
 
@@ -127,7 +126,7 @@ def _fields(record: Record) -> Record:
 
 @lru_cache(maxsize=256)
 def _keys_in(keys: tuple[str, ...]) -> list[tuple[str, str]]:
-    found = ((name, key_among(keys, spellings)) for name, spellings in _SPELLINGS.items())
+    found = ((name, names.key_among(keys, spellings)) for name, spellings in _SPELLINGS.items())
     return [(name, key) for name, key in found if key]
 
 
@@ -263,7 +262,7 @@ def _decoded(value: Any) -> Any:
 
 def _is_observation(record: Record) -> bool:
     return all(
-        key_among(tuple(record), key) for key in ("parent_observation_id", "trace_id", "type")
+        names.key_among(tuple(record), key) for key in ("parent_observation_id", "trace_id", "type")
     )
 
 

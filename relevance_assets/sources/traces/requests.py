@@ -96,14 +96,8 @@ def _read(request: TracedRequest) -> TracedRequest:
         if passages and (context.in_prompt(passages, model.prompt) or not model.prompt_is_whole)
     ]
     last = (reading or answering)[-1] if answering else None
-    # Where no model was traced, a step that was asked and replied may have called one.
-    replied = [
-        span
-        for span in after_search
-        if span.question and span.answer and not span.finds_documents
-        if not context.in_prompt(passages or (), str(span.answer))  # else it joined them
-    ]
-    around = _around(root, last or (replied[-1:] or searches or [root])[-1])
+    writer = last or _step_that_replied(after_search, passages or ())
+    around = _around(root, writer or (searches or [root])[-1])
     if any(span.tool for span in around) and answering:  # an agent has the last word, not its tool
         around = _around(root, answering[-1])
     request.around = around
@@ -125,6 +119,19 @@ def _read(request: TracedRequest) -> TracedRequest:
     parsers = (s for s in steps if answer and s.question == answer and "Parser" in s.name)
     request.answer = next((span.answer for span in parsers if span.answer), answer)
     return request
+
+
+def _step_that_replied(
+    steps: Sequence[TraceSpan], passages: Sequence[Document]
+) -> TraceSpan | None:
+    """Where no model was traced, a step that was asked and replied may have called one."""
+    replied = (
+        span
+        for span in reversed(steps)
+        if span.question and span.answer and not span.finds_documents
+        if not context.in_prompt(passages, str(span.answer))  # else it joined them
+    )
+    return next(replied, None)
 
 
 def _retrieved(

@@ -5,6 +5,7 @@ from typing import Any
 from relevance_assets.sources.layout import Layout
 from relevance_assets.sources.profiling.formats.base import objects
 from relevance_assets.sources.profiling.nesting import Flat
+from relevance_assets.sources.values import value_at
 
 _TURNS = "conversationTurns"
 
@@ -19,7 +20,7 @@ def recognise(flat: Flat) -> Layout | None:
         return None
     prefix = "inputRecord." if flat.under("inputRecord") else ""
     answer = flat.derive(
-        "modelResponses.response", lambda row: _at(row, "modelResponses", "response")
+        "modelResponses.response", lambda row: value_at(row, "modelResponses", "response")
     )
     roles = {
         "query": f"{prefix}prompt",
@@ -33,22 +34,16 @@ def recognise(flat: Flat) -> Layout | None:
     )
 
 
-def _at(value: Any, *path: str) -> Any:
-    """The value at a path, through the first entry of each list on the way."""
-    for key in path:
-        value = value[0] if isinstance(value, list) and value else value
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
 def _messages(turn: dict[str, Any]) -> list[dict[str, Any]]:
     asked = turn.get("inputRecord", turn)  # a job's results repeat what it was given
-    found = _at(turn, "output", "retrievedPassages") or _at(turn, "output", "retrievedResults")
+    found = value_at(turn, "output", "retrievedPassages") or value_at(
+        turn, "output", "retrievedResults"
+    )
     # A job that only retrieves has no answer, so the user's message carries the passages.
     user = {
         "role": "user",
-        "content": _at(asked, "prompt", "content"),
-        "gold_answer": _at(asked, "referenceResponses", "content", "text"),
-        "passages": _at(found, "retrievalResults"),
+        "content": value_at(asked, "prompt", "content"),
+        "gold_answer": value_at(asked, "referenceResponses", "content", "text"),
+        "passages": value_at(found, "retrievalResults"),
     }
-    return [user, {"role": "assistant", "content": _at(turn, "output", "text")}]
+    return [user, {"role": "assistant", "content": value_at(turn, "output", "text")}]

@@ -18,7 +18,7 @@ _SHOWN = 100  # characters of its text
 def recognise(flat: Flat) -> Layout | None:
     documents = [c for c in flat.columns if any(_is_printed(cell) for cell in flat.sample(c)[:1])]
     for column in documents:
-        if names.known_as(column) == "passages" or names.is_surely(column, "passages"):
+        if names.stands_for(column, "passages"):
             flat.rewrite(column, _documents)
     if flat.has("answers") and all(map(_generated, cells := flat.sample("answers"))) and cells:
         answer = flat.derive("answers.data", lambda row: _generated(row.get("answers")))
