@@ -30,7 +30,8 @@ _POINTED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 # Groups of thousands, then decimals after another mark: 1,200.5, 1.200,5, 1 200, 12,00,000.
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([,. '’])(?:\d{2,3}\2)*\d{3})(?:(?!\2)([.,])(\d+))?")
 AN_ID = re.compile(r"(?=.*[\d_/.:#@-])[!-~]+\w")
-_DAY_MONTH = re.compile(r"\s*(\d\d?)[./-](\d\d?)[./-]\d\d")
+# A weekday or a clock time may stand before a date whose year is written in full.
+_DAY_MONTH = re.compile(r"(?:\s*|.{,20}\s(?=\S{,6}20\d\d))(\d\d?)[./-](\d\d?)[./-]\d\d")
 _A_DATE = re.compile(r"(?=.{8,40}$)(\s*\d+[./-]\d+[./-]\d|.*\d\W.*\b20\d\d\b)")
 _GRADE = r"([1-5])(?:[.,]0+)?"
 _RANGE = re.compile(rf"{_GRADE}(?: ?(?:[-‐–—−]|\.\.|to) ?{_GRADE})?")
@@ -84,6 +85,8 @@ def time(value: object, day_first: bool = False) -> datetime.datetime | None:
     if (found := moment(value)) is None and isinstance(value, str) and _A_DATE.match(value):
         from dateutil import parser
 
+        # dateutil would also swap the day and month of a date that starts with its year.
+        day_first = day_first and bool(_DAY_MONTH.match(value))
         with suppress(ValueError, OverflowError, Warning), warnings.catch_warnings(action="error"):
             found = moment(parser.parse(value, dayfirst=day_first))
     if found is None or found.year < 2001:

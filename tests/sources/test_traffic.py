@@ -184,6 +184,8 @@ def test_a_request_id_that_repeats_is_the_traces_and_a_duration_is_no_time(read)
         ("04/03/2026 09:30", "14/03/2026"),
         ("3/4/2026 9:30 AM", "3/14/2026"),
         ("4 Mar 2026 09:30", "2026/03/14"),
+        ("2026/03/04 09:30", "14/03/2026"),
+        ("Wed 04/03/2026 09:30", "00:00 14/03/2026"),
         ("1772616600", "1773446400000"),
     ],
 )
@@ -192,6 +194,7 @@ def test_a_time_may_be_spelled_in_many_ways(read, typed):
     assert [str(case.time) for case in found] == ["2026-03-04 09:30:00", "2026-03-14 00:00:00"]
 
 
-def test_a_time_with_two_readings_is_not_guessed(read):
-    reading = read("a.csv", "question,timestamp\nWhen?,04/03/2026\n")
+@pytest.mark.parametrize("typed", ["04/03/2026", "Wed 04/03/2026", "09:30 4.3.2026"])
+def test_a_time_with_two_readings_is_not_guessed(read, typed):
+    reading = read("a.csv", f"question,timestamp\nWhen?,{typed}\n")
     assert reading.cases[0].time is None and "timestamp" in reading.warnings[0]
