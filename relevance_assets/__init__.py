@@ -19,10 +19,13 @@ if TYPE_CHECKING:
         judge_answer,
         judge_case,
         judge_passages,
+        read,
     )
     from relevance_assets.defs.build import build_definitions
+    from relevance_assets.defs.component import RelevanceComponent
 
 __all__ = [
+    "RelevanceComponent",
     "RelevanceError",
     "Result",
     "Score",
@@ -37,12 +40,18 @@ __all__ = [
     "judge_answer",
     "judge_case",
     "judge_passages",
+    "read",
 ]
+_OF_DAGSTER = {"build_definitions": "defs.build", "RelevanceComponent": "defs.component"}
 
 
 def __getattr__(name: str) -> Any:
     """Imported on first use, so that the command line starts quickly."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "defs.build" if name == "build_definitions" else "api"
-    return getattr(import_module(f"{__name__}.{module}"), name)
+    return getattr(import_module(f"{__name__}.{_OF_DAGSTER.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    """`dg` finds the component among these."""
+    return sorted({*globals(), *__all__})

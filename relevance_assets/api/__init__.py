@@ -11,6 +11,7 @@ from relevance_assets.api.items import (
     judge_passages,
 )
 from relevance_assets.api.result import Result
+from relevance_assets.api.tables import read
 
 __all__ = [
     "Result",
@@ -25,4 +26,5 @@ __all__ = [
     "judge_answer",
     "judge_case",
     "judge_passages",
+    "read",
 ]

@@ -16,9 +16,10 @@ from relevance_assets.api import unnamed
 from relevance_assets.api.result import Result, result_of
 from relevance_assets.config.datasets import function_name
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.project.folder import Project, System, Target, targets
+from relevance_assets.project.folder import Project, System
 from relevance_assets.project.locks import lock_dataset
 from relevance_assets.project.observer import Observer
+from relevance_assets.project.targets import Target, targets
 from relevance_assets.sources.systems import InMemory
 from relevance_assets.warehouse import evaluations
 
@@ -74,14 +75,14 @@ class Request:
 
         with ExitStack() as held:
             file = Path(held.enter_context(tempfile.TemporaryDirectory()), "cases.jsonl").resolve()
-            target = self._target(Project.load(self.folder), file, held).asking(system)
+            (target,) = self._target(Project.load(self.folder), file, held).asking(system).on_days()
             project, dataset = target.project, target.dataset
             if self.rubrics is not None:
                 project = project.with_rubrics(dataset, self.rubrics)
             options = Options(
                 name=self.name,
                 outputs=target.outputs and str(target.outputs),
-                trial=self.trial,
+                trial=self.trial or target.is_earlier_file,
                 meta=self._meta,
                 probe="mixed" if self.gated else "stale",
             )
@@ -113,7 +114,7 @@ class Request:
             dataset = unnamed.FIRST
         listed = configured.get(dataset or "")
         outputs_of = None if self.system else listed
-        reading = sources.from_records(_records(self.cases), _THE_CASES, outputs_of)
+        reading = sources.from_records(sources.records_of(self.cases), _THE_CASES, outputs_of)
         self._warnings = reading.warnings
         with file.open("w", encoding="utf-8") as written:
             written.writelines(json.dumps(sources.to_record(one)) + "\n" for one in reading.cases)
@@ -124,7 +125,7 @@ class Request:
             return _founded(project, dataset, file)
         if outputs_of:
             return Target(project, dataset, file)
-        own = sources.read(listed, project.root).cases
+        own = sources.read(project.on(dataset, None).dataset(dataset), project.root).cases
         if {case.query for case in own} != {case.query for case in reading.cases}:
             raise RelevanceError(
                 f"In relevance.toml, dataset {dataset} has other queries than these cases. Give "
@@ -136,11 +137,3 @@ class Request:
 def _founded(project: Project, dataset: str, path: Path) -> Target:
     """It counts as listed: unlike a file's name, a program's choice of dataset is no accident."""
     return Target(replace(project.with_dataset(dataset, path), unlisted=()), dataset)
-
-
-def _records(cases: Any) -> Any:
-    """A DataFrame's named index, as after `set_index("id")`, is a column too."""
-    if not hasattr(cases, "to_dict"):
-        return cases
-    named = [name for name in cases.index.names if name is not None and name not in cases.columns]
-    return (cases.reset_index(named) if named else cases).to_dict("records")

@@ -50,6 +50,8 @@ def command(
         raise RelevanceError("Say which cases to add: --failing, --case ID or --all.")
     project, listed = shell.project, shell.project.config.datasets
     if golden in listed:
+        if listed[golden].start_date:
+            raise RelevanceError(f"Dataset {golden} is daily. Add the cases to a golden dataset.")
         config, path = listed[golden], project.root / listed[golden].path
         path = (
             files.locate(project.root, config.path) if set("*?[~") & set(str(config.path)) else path

@@ -28,7 +28,7 @@ def command(shell: Shell, reference: str | None, dataset: str | None, plant: boo
     """
     from relevance_assets.cli import display
     from relevance_assets.present.recalibration import refresh
-    from relevance_assets.project.folder import targets
+    from relevance_assets.project.targets import targets
     from relevance_assets.rubrics import rubric_of
     from relevance_assets.trust.calibration import trust
     from relevance_assets.trust.fitting import has_cuts

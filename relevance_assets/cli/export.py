@@ -58,10 +58,13 @@ def command(
 
 
 def _dataset_that_reads(shell: Shell, file: Path) -> str | None:
+    from relevance_assets.project import days
     from relevance_assets.sources import sources
 
     for name, config in shell.project.config.datasets.items():
         with suppress(RelevanceError, FileNotFoundError):  # its files may not be there yet
+            if config.start_date and days.of_file(shell.project.root, config, file.resolve()):
+                return name
             if any(map(file.samefile, sources(config, shell.project.root))):
                 return name
     return None

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from relevance_assets.evaluation.run import Options
     from relevance_assets.present.gate import Gate
     from relevance_assets.present.summary import Summary
-    from relevance_assets.project.folder import Project, Target
+    from relevance_assets.project.folder import Project
+    from relevance_assets.project.targets import Target
 
 STATUS = {"pass": DONE, "fail": FAILED, "inconclusive": INCONCLUSIVE}
 JUNIT = FileKind("a gate's JUnit XML", rb'<\?xml [^>]*>\s*<testsuites name="relevance gate"')

@@ -47,7 +47,7 @@ def command(
     from relevance_assets.cli import display
     from relevance_assets.evaluation.promotion import promote
     from relevance_assets.present import wording
-    from relevance_assets.project.folder import targets
+    from relevance_assets.project.targets import targets
     from relevance_assets.trust.candidates import Candidate, as_line
 
     candidate = Candidate(model, prompts, examples, rubric, fit)

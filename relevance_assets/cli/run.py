@@ -1,13 +1,23 @@
 """`relevance run`, and the running that `drift` and `gate` share with it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
+from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from relevance_assets.cli.shell import DONE, INCONCLUSIVE, Shell, dataset_option, shell_command
+from relevance_assets.cli import run_days
+from relevance_assets.cli.shell import (
+    DONE,
+    INCONCLUSIVE,
+    Shell,
+    dataset_option,
+    printable,
+    shell_command,
+)
 from relevance_assets.cli.system_options import set_option, system_option
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.verdicts import MIN_COVERAGE
@@ -16,7 +26,13 @@ if TYPE_CHECKING:
     from relevance_assets.domain.calls import Estimate
     from relevance_assets.evaluation.run import Options
     from relevance_assets.present.summary import Summary
-    from relevance_assets.project.folder import Target
+    from relevance_assets.project.targets import Target
+
+_EARLIER_FILE = (
+    "This is one of the dataset's own files, so its own cases are judged, as a trial. To give each "
+    'day its place in the trend, make the dataset daily: path = "logs/{date}.jsonl", and a '
+    "start_date."
+)
 
 
 def _pairs(_: click.Context, __: click.Parameter, given: Iterable[str]) -> dict[str, str]:
@@ -75,8 +91,25 @@ dry_run_option = click.option(
 )
 
 
+def _day(_: click.Context, __: click.Parameter, given: str | None) -> date | None:
+    try:
+        return None if given is None else date.fromisoformat(given)
+    except ValueError:
+        raise click.BadParameter("write it as YEAR-MONTH-DAY, such as 2026-12-01.") from None
+
+
 @click.command("run")
 @run_options
+@click.option(
+    "--from",
+    "first",
+    metavar="DAY",
+    callback=_day,
+    help="For a daily dataset: judge each day from this one on. Without it, only yesterday.",
+)
+@click.option(
+    "--to", "last", metavar="DAY", callback=_day, help="The last of them. By default, yesterday."
+)
 @dry_run_option
 @shell_command
 def command(shell: Shell, dry_run: bool, details: bool, **asked: Any) -> int:
@@ -86,9 +119,14 @@ def command(shell: Shell, dry_run: bool, details: bool, **asked: Any) -> int:
     asked their queries. With --dataset NAME, FILE holds new outputs for that dataset's questions. A
     dataset's first evaluation becomes its baseline, with which later ones are compared.
     """
+    runs = planned(shell, **asked)
     if dry_run:
-        return estimate(shell, planned(shell, **asked))
-    summaries = [evaluate(shell, *each, "relevance run") for each in planned(shell, **asked)]
+        return estimate(shell, runs)
+    evaluate_one = partial(evaluate, shell, reason="relevance run")
+    if len(runs) > 1 and asked["first"]:
+        summaries, status = run_days.evaluate_each(shell, runs, evaluate_one)
+        return status or coverage_status(summaries)
+    summaries = [evaluate_one(*each) for each in runs]
     report(shell, summaries, details=details)
     return coverage_status(summaries)
 
@@ -99,17 +137,29 @@ def planned(
     dataset: str | None,
     system: str | None,
     settings: Mapping[str, Any],
+    first: date | None = None,
+    last: date | None = None,
     **options: Any,
 ) -> list[tuple["Target", "Options"]]:
     from relevance_assets.evaluation.run import Options
-    from relevance_assets.project.folder import System, targets
+    from relevance_assets.project.folder import System
+    from relevance_assets.project.targets import targets
 
+    if last and not first:
+        raise RelevanceError("--to needs --from. For one day, give it as both.")
+    chosen = targets(shell.project, file, dataset)
+    if first:  # of several datasets, it means the daily ones
+        chosen = [one for one in chosen if one.source.start_date] or chosen
+    if chosen[0].is_earlier_file:
+        options["trial"] = True
+        click.echo(_EARLIER_FILE, err=True)
     return [
         (
             target.asking(System(system, settings)),
             Options(outputs=target.outputs and str(target.outputs), **options),
         )
-        for target in targets(shell.project, file, dataset)
+        for one in chosen
+        for target in one.on_days(first, last)
     ]
 
 
@@ -154,7 +204,7 @@ def coverage_status(summaries: Iterable["Summary"]) -> int:
 
 def estimate(
     shell: Shell,
-    runs: Iterable[tuple["Target", "Options"]],
+    runs: Sequence[tuple["Target", "Options"]],
     *,
     gated: bool = False,
     judge_again: bool = False,
@@ -163,10 +213,18 @@ def estimate(
     from relevance_assets.domain.calls import Estimate
     from relevance_assets.evaluation import dry_run
     from relevance_assets.evaluation.run import Run
+    from relevance_assets.project.days import NoFile
 
     rubrics: dict[str, Estimate] = {}
     rests_on, if_all_new, may_look_again = dict[str, str](), Estimate(), False
     for target, options in runs:
+        try:
+            target.project.require_file(target.dataset)
+        except NoFile as error:
+            if len(runs) == 1:
+                raise
+            click.echo(printable(str(error)), err=True)
+            continue
         with shell.observer() as observer:
             run = Run(target.project, target.dataset, "", options, observer, gated=gated)
             found = dry_run.estimate(run, judge_again=judge_again)

@@ -51,7 +51,8 @@ def _summary(summary: Summary, details: bool) -> None:
     """One screen: the verdict, the numbers, what to fix, and the caveats."""
     evaluation, drift, gate = summary.evaluation, summary.drift, summary.explicit_gate
     cases = wording.count(evaluation.cases, "case")
-    heading(f"{evaluation.dataset}: {cases}, judged by {summary.judge}")
+    day = f", {evaluation.day}" if evaluation.day else ""
+    heading(f"{evaluation.dataset}{day}: {cases}, judged by {summary.judge}")
     told = _gate(gate, details) if gate else []
     if gate and not details:
         changed_cases.show_first(summary, 1 if gate.outcome == "pass" else 3)

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from relevance_assets.domain.sweeps import Sweep
     from relevance_assets.evaluation.run import Options
     from relevance_assets.evaluation.sweep import Cost, Grid
-    from relevance_assets.project.folder import Project, Target
+    from relevance_assets.project.folder import Project
+    from relevance_assets.project.targets import Target
 
 MOST_TRIALS = 32
 _REASONS = 5
@@ -82,7 +83,7 @@ def command(
     from relevance_assets.present import sweep as words
     from relevance_assets.project import last_system
 
-    target = _target(shell.project, file, dataset, system)
+    (target,) = _target(shell.project, file, dataset, system).on_days()
     grid = Grid(target.project, target.dataset, values, Options(**options))
     if dry_run:
         cost = grid.cost()
@@ -111,7 +112,8 @@ def _target(
     project: "Project", file: Path | None, dataset: str | None, function: str | None
 ) -> "Target":
     from relevance_assets.project import last_system
-    from relevance_assets.project.folder import System, targets
+    from relevance_assets.project.folder import System
+    from relevance_assets.project.targets import targets
 
     last = last_system.recall(project)
     if last and last.dataset not in project.config.datasets and not file:

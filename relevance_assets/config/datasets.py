@@ -1,6 +1,8 @@
 """`[datasets.NAME]`: where cases come from, and when they are judged."""
 
 import re
+import sys
+from datetime import date
 from pathlib import Path
 from typing import Literal, Self
 from zoneinfo import ZoneInfo
@@ -12,6 +14,7 @@ from relevance_assets.config.rubrics import RubricName
 from relevance_assets.config.section import Section
 from relevance_assets.config.systems import HttpConfig
 
+DATE = "{date}"
 _CRON_SHORTHANDS = ("@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly", "@annually")
 _CRON_FIELDS = (
     ("minute", 0, 59, ""),
@@ -98,9 +101,13 @@ class SampleConfig(Section):
 
 class DatasetConfig(Section):
     path: Path
-    """A file of cases or traces, a TREC run, a BEIR folder, or a pattern for the newest file."""
+    """A file of cases or traces, a TREC run, a BEIR folder, or a pattern for the newest file.
+    With `{date}` in it, the dataset is daily."""
+    start_date: date | None = Field(None, ge=date(2000, 1, 1))
+    """The first day of a daily dataset, such as `"2026-12-01"`."""
     files: int = Field(default=1, ge=1)
-    """With a pattern as `path`: how many of the newest files are read together."""
+    """With a pattern as `path`: how many of the newest files are read together. A daily dataset
+    reads all of a day's files."""
     sample: SampleConfig | None = None
     """Judge only a seeded sample of the files. Unlike `--limit`, this makes a real evaluation."""
     rubrics: list[RubricName] | None = Field(None, min_length=1)
@@ -109,9 +116,10 @@ class DatasetConfig(Section):
     labelled_by: Literal["people", "model"] = "people"
     """Who wrote the file's labels. A model's labels never make a judge calibrated."""
     schedule: str | None = None
-    """When the drift job runs, as a cron expression. With none, it runs only when asked."""
+    """When the drift job runs, as a cron expression. With none, it runs only when asked,
+    or for a daily dataset at 06:00."""
     timezone: str = "UTC"
-    """The schedule's time zone, such as `Europe/Paris`."""
+    """The time zone of the schedule and of a daily dataset's days, such as `Europe/Paris`."""
     function: str | None = None
     """The system under test as a Python function, such as `rag:ask` for `ask` in `rag.py`. It is
     imported from the project's folder."""
@@ -150,6 +158,25 @@ class DatasetConfig(Section):
     @property
     def has_system(self) -> bool:
         return bool(self.function or self.command or self.http)
+
+    def on(self, day: date) -> "DatasetConfig":
+        """One day of a daily dataset."""
+        path = Path(str(self.path).replace(DATE, day.isoformat()))
+        return self.model_copy(update={"path": path, "files": sys.maxsize})
+
+    @model_validator(mode="after")
+    def _has_both_keys_if_daily(self) -> Self:
+        if DATE in str(self.path) and not self.start_date:
+            raise ValueError(
+                f'its path has {DATE}, so give its first day, as in start_date = "2026-12-01".'
+            )
+        if self.start_date and DATE not in str(self.path):
+            raise ValueError(
+                f'it has a start_date, so put {DATE} in its path, as in "logs/{DATE}.jsonl".'
+            )
+        if self.start_date and self.files > 1:
+            raise ValueError("a daily dataset reads all of a day's files, so leave out files.")
+        return self
 
     @model_validator(mode="after")
     def _has_one_system(self) -> Self:
@@ -192,6 +219,8 @@ class DatasetConfig(Section):
     def _is_cron(cls, schedule: str | None) -> str | None:
         if schedule is None or schedule in _CRON_SHORTHANDS:
             return schedule
+        from croniter import CroniterError, croniter  # few projects need it
+
         fields = schedule.lower().split()
         if len(fields) != len(_CRON_FIELDS):
             raise ValueError(
@@ -208,4 +237,10 @@ class DatasetConfig(Section):
                         f"the {name} is not valid. Use *, or {low}-{high}, "
                         "as a number, range, list or step."
                     )
+        try:
+            croniter(schedule).get_next()
+        except CroniterError:
+            raise ValueError(
+                "it names no time that will come. Check its day, month and weekday."
+            ) from None
         return schedule

@@ -1,110 +1,106 @@
-"""A dataset's assets: one for each step in `evaluation/steps.py`, with what Dagster shows of it.
+"""A dataset's assets: the tables that the steps in `evaluation/steps.py` fill, and the report.
 
-An asset takes the evaluation's id from its parents, and hands it on to its children.
+One op makes them all. So under any executor an evaluation has one process and holds its lock
+throughout, and a team's own assets start only once its rows are published.
 """
 
-# Dagster reads a return type as the only output, and so refuses one on an asset with a check.
+# Dagster reads a return type as the op's outputs.
 # mypy: disable-error-code="no-untyped-def"
 
-from dataclasses import replace
-from typing import Any
+import inspect
+import warnings
+from pathlib import Path
 
 import dagster as dg
+import pandas as pd
 
-from relevance_assets.defs import io_manager, metadata, reports, sharding
+from relevance_assets import config
+from relevance_assets.defs import checks, io_manager, metadata
 from relevance_assets.defs.freshness import freshness_policy
-from relevance_assets.defs.resources import Dataset
-from relevance_assets.domain.evaluations import Evaluation, EvaluationId
-from relevance_assets.domain.keys import digest
-from relevance_assets.evaluation.run import Run
+from relevance_assets.defs.materializing import materialize
+from relevance_assets.defs.resources import Dataset, as_dagster_failure
 from relevance_assets.evaluation.steps import STEPS, Step
-from relevance_assets.project.reports import report_path
-from relevance_assets.warehouse.tables import tables
+from relevance_assets.text.plain import prose
+from relevance_assets.warehouse.tables import VIEWS, tables
 
 _REPORT = "One page to read or send: the finding first, then the evidence, down to the passage."
-_SUITES = {
-    "golden_dataset": "The cases and their passages have the expected schema, keys and labels.",
-    "judge_scores": (
-        "Every item sent has one row, with a valid grade and a rationale, or a failure's cause."
-    ),
-}
-_NO_ALERTS = "No drift, changed judge, crossed threshold or low coverage stands."
-_GATE = "The gate's verdict. Unless a gate started the run, it asks for no baseline or calibration."
 _KINDS = {"judge_canary": "openai", "judge_scores": "openai", "report": "html"}
 
 
-def assets(dataset: Dataset) -> list[dg.AssetsDefinition]:
-    return [_asset(dataset, step) for step in STEPS]
-
-
-def _asset(dataset: Dataset, step: Step) -> dg.AssetsDefinition:
-    table = tables().get(step.name)
-    kinds = ("duckdb" if table else None, step.suite and "greatexpectations", _KINDS.get(step.name))
-
-    define = dg.asset(
-        key=dataset.key(step.name),
-        ins={parent: dg.AssetIn(dataset.key(parent), dagster_type=str) for parent in step.parents},
-        deps=[dataset.key(name) for name in step.after],
-        group_name=dataset.slug,
-        description=table.description if table else _REPORT,
-        kinds={kind for kind in kinds if kind},
-        metadata=metadata.of_table(dataset, step.name) if table else None,
+def assets(dataset: Dataset) -> dg.AssetsDefinition:
+    @dg.multi_asset(
+        name=dataset.op_name,
+        description=f"Evaluates dataset {dataset.name}.",
+        specs=[_spec(dataset, step, name) for step in STEPS for name in step.assets],
+        check_specs=checks.specs(dataset),
+        ins={"cases": dg.AssetIn(dataset.cases, dagster_type=pd.DataFrame)}
+        if dataset.cases
+        else {},
+        can_subset=True,
         required_resource_keys={dataset.resource},
-        io_manager_key=io_manager.KEY,
-        **_settings(dataset, step),
     )
+    def evaluation(context: dg.AssetExecutionContext, **inputs):
+        with as_dagster_failure():
+            yield from materialize(dataset, context, inputs.get("cases"))
 
-    def asset(context: dg.AssetExecutionContext, **parents):
-        with dataset.step(context) as run:
-            run = replace(run, workers=sharding.workers_of(run))
-            made, checks = step.perform(run, parents)
-            if step.name == "judge_version":
-                context.instance.add_run_tags(run.run_id, metadata.run_tags(made))
-            return _result(run, step, made, [metadata.of_checks(checks)] if step.suite else [])
-
-    defined: dg.AssetsDefinition = define(asset)
-    return defined
+    return evaluation
 
 
-def _settings(dataset: Dataset, step: Step) -> dict[str, Any]:
-    key = dataset.key(step.name)
-    if step.suite:
-        suite = dg.AssetCheckSpec(
-            "great_expectations", asset=key, description=_SUITES[step.name], blocking=True
+def _spec(dataset: Dataset, step: Step, name: str) -> dg.AssetSpec:
+    table, own = tables().get(name), [dataset.key(parent) for parent in _parents(step, name)]
+    description = table.description if table else _REPORT
+    if dataset.mistake:
+        description = f"**It can't run until this is mended:** {prose(dataset.mistake)}"
+    is_validated = step.suite and name == step.name
+    kinds = ("duckdb" if table else None, is_validated and "greatexpectations", _KINDS.get(name))
+    shown = {}
+    if dataset.browsed:  # the columns' types take most of a second to work out
+        shown = metadata.of_table(dataset, name) if table else {}
+        shown["dagster/code_references"] = _code(dataset, step, name)
+    policy = freshness_policy(dataset.schedule, dataset.config.timezone)
+    return dg.AssetSpec(
+        dataset.key(name),
+        deps=own or dataset.deps,
+        description=description,
+        group_name=dataset.group_name or dataset.slug,
+        owners=dataset.owners,
+        kinds={kind for kind in kinds if kind},
+        metadata=shown,
+        partitions_def=dataset.partitions,
+        automation_condition=_condition(is_first=not own) if dataset.deps else None,
+        freshness_policy=policy if step.stage == "complete" else None,
+        skippable=True,
+    ).with_io_manager_key(io_manager.KEY)
+
+
+def _parents(step: Step, name: str) -> list[str]:
+    """The tables that its columns come from, and the steps that must come first."""
+    table = tables().get(name)
+    sources = {source for column in table.columns for source, _ in column.sources} if table else ()
+    earlier = (*step.parents, *step.after) if name == step.name else (step.name,)
+    # A step's further tables come after its first, which so needs no edge of its own.
+    implied = {one.name for one in STEPS if set(one.also) & set(sources)}
+    return sorted({*sources, *(set(earlier) - implied)})
+
+
+def _condition(*, is_first: bool) -> dg.AutomationCondition[dg.AssetKey]:
+    """The later assets only join the run of the first. Alone, they would have nothing new."""
+    conditions = dg.AutomationCondition
+    joins = conditions.any_deps_match(conditions.will_be_requested())
+    return conditions.eager() if is_first else joins.with_label("with its parents")  # type: ignore[return-value]
+
+
+def _code(dataset: Dataset, step: Step, name: str) -> dg.CodeReferencesMetadataValue:
+    places = {
+        "step": (Path(inspect.getfile(step.function)), step.function.__code__.co_firstlineno),
+        "view": (VIEWS / f"{name}.sql", 1),
+        "config": (dataset.project.root / config.FILE_NAME, 1),
+    }
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+        return dg.CodeReferencesMetadataValue(
+            code_references=[
+                dg.LocalFileCodeReference(file_path=str(path), line_number=line, label=label)
+                for label, (path, line) in places.items()
+                if path.exists()
+            ]
         )
-        return {"check_specs": [suite]}
-    if step.stage == "complete":
-        return {
-            "check_specs": [dg.AssetCheckSpec("no_alerts", asset=key, description=_NO_ALERTS)],
-            "freshness_policy": freshness_policy(dataset.project.dataset(dataset.name)),
-            # The evaluation shows once it is complete, so its other tables go first.
-            "op_tags": {"dagster/priority": -1},
-        }
-    if step.name == "report":
-        return {"check_specs": [dg.AssetCheckSpec("gate", asset=key, description=_GATE)]}
-    return {"dagster_type": str}
-
-
-def _result(
-    run: Run, step: Step, made: Evaluation, checks: list[dg.AssetCheckResult]
-) -> dg.MaterializeResult[EvaluationId]:
-    if step.name == "report":
-        path = report_path(run.project, made)
-        link = dg.MetadataValue.url(reports.link(run.project, path))
-        shown = {"report": link, "path": dg.MetadataValue.path(path)}
-        return metadata.result(made, shown, checks=[metadata.of_gate(run, made)])
-    if step.stage == "complete":
-        checks = [metadata.of_alerts(run, made)]
-    return metadata.materialized(run, made, step.name, _data_version(step, made), checks)
-
-
-def _data_version(step: Step, made: Evaluation) -> str | None:
-    """For the assets whose content can be the same in two evaluations."""
-    match step.name:
-        case "golden_dataset" | "labels":
-            return made.snapshot_id
-        case "judge_version":
-            return made.version.id
-        case "judge_canary":
-            return digest(made.version.id, made.epochs)[:12]
-    return None

@@ -1,14 +1,15 @@
 """A dataset's jobs, and what starts them: a sensor for changes, a schedule for drift."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
 from relevance_assets.defs.instance import fail_dead_runs
-from relevance_assets.defs.resources import DATASET, REASON, UNATTENDED, Dataset
+from relevance_assets.defs.resources import DATASET, REASON, UNATTENDED, Dataset, is_unattended
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.evaluation import alerts
-from relevance_assets.project import watching
+from relevance_assets.project import days, watching
 
 TICK_SECONDS = 10
 _UNFINISHED = [
@@ -19,15 +20,14 @@ _UNFINISHED = [
 ]
 
 
-def automation(dataset: Dataset, assets: list[dg.AssetsDefinition]) -> dg.Definitions:
+def automation(dataset: Dataset, assets: dg.AssetsDefinition) -> dg.Definitions:
     evaluate, drift = (
         dg.define_asset_job(
             dataset.job_name(drift=probes),
-            selection=assets,
+            selection=[assets],
             description=description,
             tags={DATASET: dataset.name},
-            # Steps are short and share their texts: a process for each takes 30 times as long.
-            executor_def=dg.in_process_executor,
+            executor_def=dg.in_process_executor,  # its one step needs no second process
         )
         for probes, description in (
             (False, "Judge the dataset, and compare it with its baseline."),
@@ -35,11 +35,13 @@ def automation(dataset: Dataset, assets: list[dg.AssetsDefinition]) -> dg.Defini
         )
     )
 
-    sensor_name = f"{dataset.slug}_changes"
+    # With upstream assets, the automation condition answers for the dataset's files.
+    sensor_name = f"{dataset.slug}_{'judge_changes' if dataset.deps else 'changes'}"
+    watched = "or its parameters" if dataset.deps else "its parameters or the dataset"
 
     @dg.sensor(
         name=sensor_name,
-        description="Runs when a prompt, the model, its parameters or the dataset change.",
+        description=f"Runs when a prompt, the model, {watched} change.",
         job=evaluate,
         minimum_interval_seconds=TICK_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
@@ -53,36 +55,55 @@ def automation(dataset: Dataset, assets: list[dg.AssetsDefinition]) -> dg.Defini
         running = _is_running(context.instance, dataset)
         try:
             tick = watching.tick(
-                dataset.reload(), dataset.name, cursor, failed=failed, running=running
+                dataset.reload(),
+                dataset.name,
+                cursor,
+                failed=failed,
+                running=running,
+                has_upstream=bool(dataset.deps),
             )
         except (RelevanceError, OSError) as error:
             tick = watching.skipped(cursor, str(error))
         context.update_cursor(tick.cursor.model_dump_json())
         if tick.run_key is None:
             return dg.SkipReason(tick.reason)
-        return dg.RunRequest(tick.run_key, tags={REASON: tick.reason, UNATTENDED: "true"})
+        return dg.RunRequest(
+            tick.run_key,
+            tags={REASON: tick.reason, UNATTENDED: "true"},
+            partition_key=tick.day.isoformat() if tick.day and dataset.partitions else None,
+        )
 
     @dg.run_failure_sensor(
         name=f"{dataset.slug}_failures",
-        description="Raises an alert when a run fails that a sensor or the schedule started.",
-        monitored_jobs=[evaluate, drift],
+        description="Raises an alert when a run fails that nobody started by hand.",
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def failures(context: dg.RunFailureSensorContext) -> None:
-        if UNATTENDED in context.dagster_run.tags:
+        run = context.dagster_run
+        steps = [e for e in context.get_step_failure_events() if e.step_key == dataset.op_name]
+        if is_unattended(run) and (steps or run.job_name in (evaluate.name, drift.name)):
             # The loaded config, since a broken one may be the very cause.
-            alerts.run_failed(
-                dataset.project, dataset.name, _cause(context, dataset), context.log.warning
-            )
+            project = replace(dataset.project, day=dataset.day_of(run))
+            cause = _cause(steps, dataset) or context.failure_event.message or "see its log."
+            alerts.run_failed(project, dataset.name, cause, context.log.warning)
 
-    source, schedules = dataset.project.dataset(dataset.name), []
-    if source.schedule:
+    def due(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        tags, first = {REASON: "The drift schedule.", UNATTENDED: "true"}, dataset.config.start_date
+        if first is None:
+            return dg.RunRequest(tags=tags)
+        day = days.yesterday(dataset.config, context.scheduled_execution_time)
+        if day < first:
+            return dg.SkipReason(f"The dataset's first day, {first}, is not over yet.")
+        return dg.RunRequest(tags=tags, partition_key=day.isoformat())
+
+    schedules = []
+    if dataset.schedule:
         schedule = dg.ScheduleDefinition(
             name=f"{dataset.slug}_drift_schedule",
             job=drift,
-            cron_schedule=source.schedule,
-            execution_timezone=source.timezone,
-            tags={REASON: "The drift schedule.", UNATTENDED: "true"},
+            cron_schedule=dataset.schedule,
+            execution_timezone=dataset.config.timezone,
+            execution_fn=due,
             default_status=dg.DefaultScheduleStatus.RUNNING,
         )
         schedules.append(schedule)
@@ -96,8 +117,8 @@ def _is_running(instance: dg.DagsterInstance, dataset: Dataset) -> bool:
     return bool(instance.get_run_records(runs, limit=1))
 
 
-def _cause(context: dg.RunFailureSensorContext, dataset: Dataset) -> str:
-    for event in context.get_step_failure_events():
+def _cause(failed_steps: list[dg.DagsterEvent], dataset: Dataset) -> str | None:
+    for event in failed_steps:
         failure = event.step_failure_data
         if failure.user_failure_data and failure.user_failure_data.description:
             return failure.user_failure_data.description
@@ -105,4 +126,4 @@ def _cause(context: dg.RunFailureSensorContext, dataset: Dataset) -> str:
         dataset.reload().dataset(dataset.name)
     except RelevanceError as error:
         return str(error)
-    return context.failure_event.message or "see its log in Dagster."
+    return None

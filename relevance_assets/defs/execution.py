@@ -10,13 +10,11 @@ import dagster as dg
 
 from relevance_assets.defs.build import of_dataset
 from relevance_assets.defs.instance import explaining_damage, open_instance
-from relevance_assets.defs.metadata import PROBLEMS
-from relevance_assets.defs.resources import GATED, REASON, Dataset
+from relevance_assets.defs.resources import EVALUATION, GATED, REASON, Dataset
 from relevance_assets.domain.errors import RelevanceError, causes
 from relevance_assets.evaluation.run import Options
 from relevance_assets.project.folder import Project
 from relevance_assets.project.observer import Observer
-from relevance_assets.quality.failures import invalid
 
 
 def execute(
@@ -30,6 +28,7 @@ def execute(
     gated: bool = False,
 ) -> str:
     """Materializes the dataset's assets, or `only` these. Returns the evaluation's id."""
+    project = project.on(name, project.day)
     dataset = Dataset(name, project, lambda: project, observer, browsed=False)
     job = of_dataset(dataset).resolve_job_def(dataset.job_name(drift=options.probe == "always"))
     # Only in the Launchpad do outputs make a trial unasked.
@@ -41,21 +40,23 @@ def execute(
     run_id = str(uuid.uuid4())
     with explaining_damage(project), open_instance(project) as instance, _keeping_sigterm():
         try:
-            result = job.execute_in_process(
+            job.execute_in_process(
                 config,
                 instance,
                 asset_selection=[dataset.key(table) for table in only] or None,
+                partition_key=project.day.isoformat() if project.day else None,
                 run_id=run_id,
                 tags={REASON: reason} | ({GATED: "true"} if gated else {}),
             )
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None
         except (dg.Failure, dg.DagsterError) as error:
-            if own := _own_error(error) or _failed_checks(instance, run_id):
+            if own := _own_error(error):
                 raise own from None
             raise
-    last = result.get_asset_materialization_events()[-1].materialization
-    return str(last.metadata["evaluation_id"].value)
+        done = instance.get_run_by_id(run_id)
+    assert done
+    return done.tags[EVALUATION]
 
 
 @contextmanager
@@ -72,10 +73,3 @@ def _keeping_sigterm() -> Iterator[None]:
 def _own_error(error: BaseException) -> BaseException | None:
     """The user's problem that Dagster wrapped, if that is what this is."""
     return next((one for one in causes(error) if isinstance(one, RelevanceError | OSError)), None)
-
-
-def _failed_checks(instance: dg.DagsterInstance, run_id: str) -> RelevanceError | None:
-    logs = instance.all_logs(run_id, of_type=dg.DagsterEventType.ASSET_CHECK_EVALUATION)
-    checks = [log.get_dagster_event().asset_check_evaluation_data for log in logs]
-    failed = [str(c.metadata[PROBLEMS].value) for c in checks if c.blocking and not c.passed]
-    return invalid(failed) if failed else None

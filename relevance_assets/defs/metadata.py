@@ -7,28 +7,26 @@ from typing import Any
 
 import dagster as dg
 
+from relevance_assets.defs import reports
 from relevance_assets.defs.io_manager import EVALUATION_ID
-from relevance_assets.defs.resources import DATASET, EXPERIMENT, MODEL, NAME, Dataset
+from relevance_assets.defs.resources import EVALUATION, EXPERIMENT, MODEL, NAME, Dataset
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
+from relevance_assets.domain.keys import digest
 from relevance_assets.evaluation.run import Run
-from relevance_assets.present.alerts import standing_at
-from relevance_assets.present.gate import gate_of
-from relevance_assets.quality import Check
-from relevance_assets.quality.failures import describe
+from relevance_assets.project.reports import report_path
 from relevance_assets.rubrics import rubric_of
 from relevance_assets.rubrics.metrics import Metrics
-from relevance_assets.text.plain import listed, prose
-from relevance_assets.warehouse import findings, results
+from relevance_assets.text.plain import listed
+from relevance_assets.warehouse import own_rows, results
+from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.schema import column_types
 from relevance_assets.warehouse.tables import Column, tables
+from relevance_assets.web.report import overviews
 
 Metadata = dict[str, Any]
-PROBLEMS = "problems"
 
 
 def of_table(dataset: Dataset, name: str) -> Metadata:
-    if not dataset.browsed:
-        return {}  # the columns' types take most of a second to work out
     columns, types = tables()[name].columns, column_types()[name]
     lineage = {
         column.name: [dg.TableColumnDep(dataset.key(table), c) for table, c in column.sources]
@@ -47,58 +45,28 @@ def _described(column: Column) -> str:
 
 
 def run_tags(evaluation: Evaluation) -> dict[str, str]:
-    tags = {DATASET: evaluation.dataset, MODEL: ", ".join(dict.fromkeys(evaluation.version.models))}
-    if evaluation.name:
+    tags = {EVALUATION: evaluation.evaluation_id}
+    if evaluation.judge:
+        tags[MODEL] = ", ".join(dict.fromkeys(evaluation.version.models))
+    if evaluation.name and evaluation.name != str(evaluation.day):
         tags[NAME] = evaluation.name
     if evaluation.experiment:
         tags[EXPERIMENT] = "true"
     return tags
 
 
-def materialized(
-    run: Run,
-    evaluation: Evaluation,
-    table: str,
-    version: str | None = None,
-    checks: Sequence[dg.AssetCheckResult] = (),
-) -> dg.MaterializeResult[EvaluationId]:
-    return result(evaluation, _of_rows(run, evaluation, table), version, checks)
-
-
-def result(
-    evaluation: Evaluation,
-    shown: Metadata,
-    version: str | None = None,
-    checks: Sequence[dg.AssetCheckResult] = (),
-) -> dg.MaterializeResult[EvaluationId]:
-    """`version` names the content. The UI marks as stale whatever was built from another."""
-    named = {"name": evaluation.name} if evaluation.name else {}
-    return dg.MaterializeResult(
-        value=evaluation.evaluation_id,
-        metadata={EVALUATION_ID: evaluation.evaluation_id, **named, **shown},
-        data_version=dg.DataVersion(version or evaluation.evaluation_id),
-        check_results=checks,
-    )
-
-
-def _of_rows(run: Run, evaluation: Evaluation, name: str) -> Metadata:
-    """Numbers from an experiment are left out: the plots would join them to the real ones."""
+def of_rows(run: Run, evaluation: Evaluation, name: str) -> dg.MaterializeResult[EvaluationId]:
     own = evaluation.evaluation_id
-    with run.project.warehouse.open() as db:
-        count, preview = results.preview(db, tables()[name], evaluation)
+    with run.warehouse() as db:
+        count, preview = own_rows.preview(db, name, evaluation)
         found: Metadata = {"dagster/row_count": count}
-        numbers: dict[str, float | None] = {}
-        if name in ("judge_scores", "validated_scores"):
+        numbers: Mapping[str, float | None] = {}
+        if name in ("judge_scores", "validated_scores", "scores"):
             numbers = {"coverage": evaluation.coverage}
-        if name == "validated_scores":
+        if name == "scores":
             found["grades"] = _picture(evaluation, results.spread(db, own))
         if name == "case_metrics":
-            means = results.means(db, own).items()
-            numbers = {
-                key: mean.mean
-                for key, mean in means
-                if Metrics.of(evaluation.version)[key].headline
-            }
+            numbers = _means(db, evaluation)
         if name == "drift_reports":
             found["cause"] = evaluation.cause or "no baseline"
             numbers = {
@@ -108,56 +76,61 @@ def _of_rows(run: Run, evaluation: Evaluation, name: str) -> Metadata:
                 for part in ("judge_effect", "system_effect")
             }
     if preview:
-        found["preview"] = _table(preview)
-    known = {key: float(value) for key, value in numbers.items() if value is not None}
-    # Dagster plots numbers over time, but not those inside an object.
-    if evaluation.experiment or evaluation.gated:
-        return found | {"experiment" if evaluation.experiment else "candidate": known}
-    return found | known
+        found["preview"] = as_table(preview)
+    found |= {key: float(value) for key, value in numbers.items() if value is not None}
+    return _result(evaluation, found, _data_version(name, evaluation))
 
 
-def of_checks(checks: Sequence[Check]) -> dg.AssetCheckResult:
-    failed = [describe(check) for check in checks if not check.passed]
-    rows = [
-        {"passed": check.passed, "suite": check.suite, "expectation": check.description}
-        | {"failing rows": ", ".join(check.failing_rows) or check.detail or ""}
-        for check in sorted(checks, key=lambda check: check.passed)
-    ]
-    fine = f"All {len(checks)} expectations hold."
-    return of_problems(failed, fine, failed=len(failed), expectations=_table(rows))
-
-
-def of_alerts(run: Run, evaluation: Evaluation) -> dg.AssetCheckResult:
+def of_report(
+    dataset: Dataset, run: Run, evaluation: Evaluation
+) -> dg.MaterializeResult[EvaluationId]:
+    """Its finding is shown in full, for a UI from which the page can't be reached."""
+    path, found = report_path(run.project, evaluation), Metadata()
+    if overview := overviews.stored(run.project, evaluation):
+        found["finding"] = str(overview.headline)
+        rows = [
+            {"question": one.title, "answer": one.answer, "reason": one.reason}
+            for one in overview.statuses
+        ]
+        found["status"] = as_table(rows)
     with run.warehouse() as db:
-        alerts = [alert.message for alert in standing_at(db, evaluation)]
-    return of_problems(alerts, "No alert stands.", alerts=len(alerts))
+        found["means"] = _means(db, evaluation)  # in an object, so that they are not plotted twice
+    link = reports.link(run.project, path, seen_in_own_ui=not dataset.browsed)
+    if link:
+        found["report"] = dg.MetadataValue.url(link)
+    return _result(evaluation, found | {"path": dg.MetadataValue.path(path)})
 
 
-def of_gate(run: Run, evaluation: Evaluation) -> dg.AssetCheckResult:
-    """An error where the gate fails, and a warning where it can't tell."""
-    with run.warehouse() as db:
-        gate = gate_of(db, evaluation, findings.load(db, evaluation.evaluation_id))
-    # A first run, or one whose judge no gate has tested yet, shows nothing wrong with the system.
-    excused = () if gate.was_run else ("baseline", "calibration", "nothing_to_test", "sample")
-    problems = [one.reason for one in gate.deciding if one.kind not in excused]
-    fine = f"The gate passes. {gate.assurance}".rstrip()
-    if gate.outcome != "pass":
-        fine = f"No loss was found, but the gate can't pass yet. {gate.reasons[0]}"
-    found = of_problems(problems, prose(fine), outcome=gate.outcome)
-    is_error = gate.outcome == "fail"
-    return found._replace(severity=dg.AssetCheckSeverity("ERROR" if is_error else "WARN"))
-
-
-def of_problems(problems: Sequence[str], fine: str, **more: Any) -> dg.AssetCheckResult:
-    """The UI reads a check's description as Markdown, and problems quote users' ids and names."""
-    return dg.AssetCheckResult(
-        passed=not problems,
-        description="\n\n".join(map(prose, problems)) or fine,
-        metadata=more | ({PROBLEMS: "\n".join(problems)} if problems else {}),
+def _result(
+    evaluation: Evaluation, shown: Metadata, version: str | None = None
+) -> dg.MaterializeResult[EvaluationId]:
+    """`version` names the content. The UI marks as stale whatever was built from another."""
+    named = {"name": evaluation.name} if evaluation.name else {}
+    return dg.MaterializeResult(
+        value=evaluation.evaluation_id,
+        metadata={EVALUATION_ID: evaluation.evaluation_id, **named, **shown},
+        data_version=dg.DataVersion(version or evaluation.evaluation_id),
     )
 
 
-def _table(rows: Sequence[Mapping[str, Any]]) -> dg.MetadataValue[Any]:
+def _data_version(name: str, made: Evaluation) -> str | None:
+    """For the assets whose content can be the same in two evaluations."""
+    match name:
+        case "golden_dataset" | "passages" | "labels" | "all_labels":
+            return made.snapshot_id
+        case "judge_version":
+            return made.version.id
+        case "judge_canary":
+            return digest(made.version.id, made.epochs)[:12]
+    return None
+
+
+def _means(db: Database, evaluation: Evaluation) -> dict[str, float | None]:
+    about, means = Metrics.of(evaluation.version), results.means(db, evaluation.evaluation_id)
+    return {name: mean.mean for name, mean in means.items() if about[name].headline}
+
+
+def as_table(rows: Sequence[Mapping[str, Any]]) -> dg.MetadataValue[Any]:
     """A table, not Markdown, in which users' text could become a link or an image."""
 
     def cell(value: Any) -> Any:

@@ -1,13 +1,16 @@
-"""What a dataset's assets are given: the run's options and lock, and their parents' evaluation."""
+"""What a dataset's definitions are built from, and the run that its assets are part of."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
 from typing import Any
 
 import dagster as dg
 from pydantic import ValidationError
 
+from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.evaluation.run import Options, Run
 from relevance_assets.project.folder import Project
@@ -21,6 +24,11 @@ GATED = "relevance/gated"
 NAME = "relevance/name"
 MODEL = "relevance/model"
 EXPERIMENT = "relevance/experiment"
+EVALUATION = "relevance/evaluation_id"
+# Dagster's own.
+PARTITION, BACKFILL, AUTOMATED = "dagster/partition", "dagster/backfill", "dagster/auto_materialize"
+
+EACH_MORNING = "0 6 * * *"
 
 
 class RunOptions(dg.Config, Options):
@@ -29,76 +37,114 @@ class RunOptions(dg.Config, Options):
 
 @dataclass(frozen=True)
 class Dataset:
-    """What a dataset's definitions are built from."""
-
     name: str
     project: Project  # as it was when the definitions were loaded
     reload: Callable[[], Project]  # as it is now
     observer: Observer | None = None  # by default, the run's log
     browsed: bool = True  # False where no UI loads these definitions
+    mistake: str | None = None  # in the config, when they were loaded
+    # Its place in a team's own project.
+    deps: Sequence[dg.AssetKey] = ()
+    cases: dg.AssetKey | None = None  # one of `deps`, whose DataFrame has the cases
+    key_prefix: Sequence[str] = ()
+    group_name: str | None = None
+    owners: Sequence[str] = ()
 
     @property
     def slug(self) -> str:
         """The name as Dagster allows it for a group, job or sensor."""
-        return self.name.replace("-", "_")
+        return "_".join([*self.key_prefix, self.name]).replace("-", "_")
 
     @property
     def resource(self) -> str:
         return f"relevance_{self.slug}"
 
+    @property
+    def op_name(self) -> str:
+        return f"{self.slug}_evaluation"
+
+    @property
+    def config(self) -> DatasetConfig:
+        return self.project.config.datasets[self.name]
+
+    @property
+    def schedule(self) -> str | None:
+        needs_one = self.config.start_date and not self.deps
+        return self.config.schedule or (EACH_MORNING if needs_one else None)
+
+    @cached_property
+    def partitions(self) -> dg.DailyPartitionsDefinition | None:
+        if (first := self.config.start_date) is None:
+            return None
+        return dg.DailyPartitionsDefinition(first.isoformat(), timezone=self.config.timezone)
+
     def key(self, table: str) -> dg.AssetKey:
-        return dg.AssetKey([self.name, table])
+        return dg.AssetKey([*self.key_prefix, self.name, table])
 
     def job_name(self, *, drift: bool) -> str:
         return f"{self.slug}_{'drift' if drift else 'evaluate'}"
 
-    @contextmanager
-    def step(self, context: dg.AssetExecutionContext) -> Iterator[Run]:
-        """The run that an asset is part of."""
-        run: Run | RelevanceError = getattr(context.resources, self.resource)
-        with as_dagster_failure():
-            if isinstance(run, RelevanceError):
-                raise run
-            yield run
+    def day_of(self, run: dg.DagsterRun) -> date | None:
+        key = run.tags.get(PARTITION) if self.partitions else None
+        return date.fromisoformat(key) if key else None
 
 
 def run_resource(dataset: Dataset) -> dg.ResourceDefinition:
-    @dg.resource(
+    return dg.ResourceDefinition(
+        lambda context: context.resource_config,
         config_schema=RunOptions.to_config_schema().as_field(),
         description=f"One run of {dataset.name}. Its options try another judge or other outputs.",
     )
-    def run(context: dg.InitResourceContext) -> Iterator[Run | RelevanceError]:
-        with ExitStack() as held:
-            made: Run | RelevanceError
-            try:
-                made = held.enter_context(_requested(dataset, context).exclusive())
-            except RelevanceError as error:
-                # Left for the step to raise: the UI buries a resource's error in a stack trace.
-                made = error
-            yield made
-
-    return run
 
 
-def _requested(dataset: Dataset, context: dg.InitResourceContext) -> Run:
-    assert context.run and context.log
-    given, tags = dict(context.resource_config), context.run.tags
+def is_unattended(run: dg.DagsterRun) -> bool:
+    return UNATTENDED in run.tags or AUTOMATED in run.tags
+
+
+def requested(dataset: Dataset, context: dg.AssetExecutionContext) -> Run:
+    given, tags = dict(getattr(context.resources, dataset.resource)), context.run.tags
     if given.get("trial") is None:
         given["trial"] = bool(given.get("outputs"))
     if context.run.job_name == dataset.job_name(drift=True):
         given["probe"] = "always"
-    if reason := tags.get(REASON):
+    reason = tags.get(REASON) or _dagsters_reason(tags)
+    if reason:
         context.log.info(reason)
+    project, day = dataset.reload(), dataset.day_of(context.run)
+    if bool(project.dataset(dataset.name).start_date) != bool(dataset.partitions):
+        raise RelevanceError(
+            f"Dataset {dataset.name} has gained or lost its start_date. Reload the definitions."
+        )
+    if dataset.partitions and context.selected_asset_keys and not day:
+        raise RelevanceError(f"Dataset {dataset.name} is daily. Choose one partition for each run.")
     return Run(
-        dataset.reload(),
+        project.on(dataset.name, day) if day else project,
         dataset.name,
         context.run.run_id,
         _options(given),
-        dataset.observer or Observer(notify=context.log.info),
+        dataset.observer or _in_the_log(context),
         reason=reason,
-        unattended=UNATTENDED in tags,
+        unattended=is_unattended(context.run),
         gated=GATED in tags,
+        in_backfill=BACKFILL in tags,
     )
+
+
+def _dagsters_reason(tags: Mapping[str, str]) -> str | None:
+    if AUTOMATED in tags:
+        return "An upstream asset was materialized."
+    return "A backfill." if BACKFILL in tags else None
+
+
+def _in_the_log(context: dg.AssetExecutionContext) -> Observer:
+    told = set[tuple[int, int]]()
+
+    def progress(done: int, total: int) -> None:
+        if total and (tenth := (done * 10 // total, total)) not in told:
+            told.add(tenth)
+            context.log.info(f"Judged {done:,} of {total:,}")
+
+    return Observer(context.log.info, progress)
 
 
 def _options(given: Mapping[str, Any]) -> Options:

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
@@ -39,6 +39,8 @@ class Evaluation:
     dataset: str
     run_id: str
     created_at: datetime = field(default_factory=now)
+    day: date | None = None  # of a daily dataset
+    backfilled: bool = False  # that day was already past, so it says nothing about today
     name: str | None = None
     meta: Mapping[str, str] = field(default_factory=dict)
     reason: str | None = None  # why the run started
@@ -85,6 +87,11 @@ class Evaluation:
         present = 1 - self.missing_cases / self.cases if self.cases else 0.0
         # Rounded, so that exactly 98 in 100 is not a hair under 98%.
         return round(present * (self.scored / self.items if self.items else 1.0), 12)
+
+    @property
+    def time(self) -> datetime:
+        """Its place in the dataset's history."""
+        return datetime.combine(self.day, time.min) if self.day else self.created_at
 
     @property
     def title(self) -> str:

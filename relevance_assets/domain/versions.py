@@ -12,6 +12,7 @@ from relevance_assets.domain import keys
 from relevance_assets.domain.scales import Scale
 
 UnitName = Literal["case", "passage", "answer_sentence", "gold_sentence"]
+_RUBRIC = "<rubric>"
 
 
 class RubricSpec(BaseModel):
@@ -87,23 +88,23 @@ class RubricVersion(BaseModel):
         return self.mapping[grade - 1] if self.mapping else grade
 
     def changes(self, old: "RubricVersion") -> Iterator[str]:
-        """What differs from `old`, in a user's words."""
+        """What differs from `old`, in a user's words. `_RUBRIC` stands for the rubric's name."""
         if old.model != self.model:
-            yield f"the {self.rubric} model ({old.model} to {self.model})"
+            yield f"the {_RUBRIC} model ({old.model} to {self.model})"
         elif old.weights != self.weights:
-            yield f"the embedded {self.rubric} judge's weights or rules"
+            yield f"the embedded {_RUBRIC} judge's weights or rules"
         if old.prompt != self.prompt or old.fractions != self.fractions:
-            yield f"the {self.rubric} prompt"
+            yield f"the {_RUBRIC} prompt"
         elif old.rearranged != self.rearranged and not self.embedded:
-            yield f"how the {self.rubric} prompt is sent (instructions apart from the case's texts)"
+            yield f"how the {_RUBRIC} prompt is sent (instructions apart from the case's texts)"
         if old.spec and self.spec and old.spec.scale != self.spec.scale:
-            yield f"the {self.rubric} scale"
+            yield f"the {_RUBRIC} scale"
         if (
             old.spec
             and self.spec
             and (old.spec.unit, old.spec.needs) != (self.spec.unit, self.spec.needs)
         ):
-            yield f"what the {self.rubric} rubric grades"
+            yield f"what the {_RUBRIC} rubric grades"
         # Where one side is None, the prompt gained or lost a placeholder.
         if old.examples and self.examples and old.examples != self.examples:
             yield "the examples"
@@ -114,7 +115,7 @@ class RubricVersion(BaseModel):
         if old.rules != self.rules and not self.embedded:
             yield "how answers are read since an upgrade"
         if old.mapping != self.mapping:
-            yield f"the mapping of the {self.rubric} grades"
+            yield f"the mapping of the {_RUBRIC} grades"
 
 
 class JudgeVersion(RootModel[dict[str, RubricVersion]]):
@@ -154,12 +155,23 @@ class JudgeVersion(RootModel[dict[str, RubricVersion]]):
         return keys.fingerprint(self)
 
     def changes(self, before: "JudgeVersion") -> list[str]:
-        """What differs from `before`, in a user's words."""
-        found: list[str] = []
+        """What differs from `before`, in a user's words. What rubrics share is named once."""
+        rubrics: dict[str, list[str]] = {}
         for rubric, version in self.items():
-            if rubric in before:
-                found += version.changes(before[rubric])
-            else:
-                found.append(f"the rubric {rubric} was added")
-        found += [f"the rubric {rubric} was removed" for rubric in before if rubric not in self]
-        return list(dict.fromkeys(found))
+            added = [f"the rubric {_RUBRIC} was added"]
+            for change in version.changes(before[rubric]) if rubric in before else added:
+                rubrics.setdefault(change, []).append(rubric)
+        if removed := [rubric for rubric in before if rubric not in self]:
+            rubrics[f"the rubric {_RUBRIC} was removed"] = removed
+        kept = [rubric for rubric in self if rubric in before]
+        return [_worded(change, names, kept) for change, names in rubrics.items()]
+
+
+def _worded(change: str, rubrics: list[str], kept: list[str]) -> str:
+    """A change of every rubric that was `kept` needs none of their names."""
+    if rubrics == kept and change.startswith((f"the {_RUBRIC} model", "the embedded")):
+        return change.replace(f"{_RUBRIC} ", "")
+    *others, last = rubrics
+    if others:
+        change = change.replace(f"rubric {_RUBRIC} was", f"rubrics {_RUBRIC} were")
+    return change.replace(_RUBRIC, f"{', '.join(others)} and {last}" if others else last)

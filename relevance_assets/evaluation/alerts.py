@@ -25,9 +25,13 @@ def update(
     """Raise what this evaluation shows, and resolve what it no longer does."""
     dataset, own = evaluation.dataset, evaluation.evaluation_id
     send = config.alerts.webhook_url_env is not None
-    before = {alert.key: alert for alert in stored.raised(db, dataset)}
+    before = {
+        alert.key: alert for alert in stored.raised(db, dataset) if _can_resolve(evaluation, alert)
+    }
     context = Context(evaluation, changes={row.metric: row for row in results.drift(db, own)})
     found = {alert.key: alert for alert in raised_by(findings, context)}
+    if evaluation.backfilled:
+        found = {}
     stored.save_messages(db, evaluation, found.values())
     for key, alert in found.items():
         if key not in before:
@@ -47,9 +51,16 @@ def update(
             stored.record(db, dataset, own, resolved(alert, means, metrics), "resolved", send=send)
 
 
+def _can_resolve(evaluation: Evaluation, alert: stored.Alert) -> bool:
+    """A past day only makes up for the failed run of that day, or of an earlier one."""
+    if evaluation.day and (failed := stored.failed_day(alert, evaluation.dataset)):
+        return failed <= evaluation.day
+    return not evaluation.backfilled
+
+
 def run_failed(project: Project, dataset: str, error: str, notify: Callable[[str], None]) -> None:
     """For a run that nobody was watching. The next complete evaluation resolves it."""
-    alert = failed_run(dataset, error)
+    alert = failed_run(dataset, project.day, error)
     send = project.config.alerts.webhook_url_env is not None
     with project.warehouse.open() as db:
         if all(standing.key != alert.key for standing in stored.raised(db, dataset)):

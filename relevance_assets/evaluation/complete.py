@@ -1,6 +1,7 @@
 """The steps that end an evaluation: its drift, findings and alerts, and an explicit gate."""
 
 from dataclasses import replace
+from datetime import date
 
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.domain.verdicts import MIN_COVERAGE
@@ -13,6 +14,7 @@ from relevance_assets.evaluation.planting import prove_judge
 from relevance_assets.evaluation.run import Run
 from relevance_assets.present import changes
 from relevance_assets.present.gate import gate_of
+from relevance_assets.project import days
 from relevance_assets.warehouse import evaluations, findings
 from relevance_assets.warehouse.database import Database
 
@@ -31,6 +33,10 @@ def report_drift(run: Run, evaluation_id: EvaluationId) -> Evaluation:
         )
         if is_first:
             evaluation = replace(evaluation, baseline_id=evaluation_id)
+        if day := evaluation.day:
+            is_candidate = evaluation.experiment or evaluation.gated
+            name = evaluation.name or (None if is_candidate else day.isoformat())
+            evaluation = replace(evaluation, name=name, backfilled=_is_past(db, run, day))
         facts = Facts.load(db, Settings.today(project.config, evaluation), evaluation)
     found, tables = decide(facts), {}
     if comparison := facts.comparison:
@@ -57,6 +63,14 @@ def report_drift(run: Run, evaluation_id: EvaluationId) -> Evaluation:
             alerts.update(db, project.config, evaluation, found)
     alerts.deliver(project, run.observer.notify)
     return evaluation
+
+
+def _is_past(db: Database, run: Run, day: date) -> bool:
+    """Whether a later day shows, or will show, how the system is doing now."""
+    daily = run.project.config.datasets[run.dataset]
+    last = evaluations.latest(db, run.dataset)
+    newest = days.yesterday(daily) if run.in_backfill else run.project.newest_day(run.dataset)
+    return day < newest or bool(last and last.day and day < last.day)
 
 
 def record_gate(db: Database, evaluation: Evaluation) -> None:

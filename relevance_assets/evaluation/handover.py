@@ -49,7 +49,7 @@ def to_continue(db: Database, run: Run, evaluation_id: EvaluationId, stage: Stag
         return evaluation
     require_same_dataset(run, evaluation, stages)
     require_same_judge(run, evaluation, stages)
-    last = evaluations.latest(db, run.dataset)
+    last = evaluations.latest(db, run.dataset, evaluation.day)
     if last and last.created_at > evaluation.created_at:
         problem = f"Evaluation {evaluation.title} was left unfinished, and {last.title} is newer."
         raise Refusal(problem, DATASET, JUDGE, stages=stages)

@@ -97,10 +97,11 @@ def new_evaluation(run: Run) -> Evaluation:
     return Evaluation(
         dataset=run.dataset,
         run_id=run.run_id,
+        day=run.project.day,
         name=options.name,
         meta=settings | options.meta,
         reason=run.reason,
-        experiment=bool(options.trial) or options.limit is not None or not options.compare,
+        experiment=run.is_experiment(),
         gated=run.gated,
         sample_size=options.limit,
         labelled_by=run.source.labelled_by,
@@ -119,6 +120,7 @@ class _Stored(NamedTuple):
 
 
 def store_dataset(run: Run) -> Evaluation:
+    run.project.require_file(run.dataset)
     project, before = run.project, _stamps(run)
     # Taken first: if a file changes while it is read, the sensor still sees a change.
     files = files_digest(project, run.dataset)
@@ -276,7 +278,12 @@ def _twin(db: Database, run: Run, snapshot_id: str | None) -> str | None:
 
 def _warnings(db: Database, run: Run, snapshot_id: str, twin: str | None) -> Iterator[str]:
     previous = evaluations.latest_of_own_outputs(db, run.dataset)
-    if previous and (stale := items.kept_labels(db, previous.snapshot_id, snapshot_id)):
+    is_same_file = previous is not None and previous.day == run.project.day
+    if (
+        previous
+        and is_same_file
+        and (stale := items.kept_labels(db, previous.snapshot_id, snapshot_id))
+    ):
         yield f"Labels stayed the same while the text that they judged changed, in {some(stale)}."
     if twin and not run.gated:  # a gate says so among its conditions
         yield (
@@ -287,10 +294,9 @@ def _warnings(db: Database, run: Run, snapshot_id: str, twin: str | None) -> Ite
 
 def _with_judge(run: Run, evaluation: Evaluation, version: JudgeVersion) -> Evaluation:
     configured = run.judge_version(weights=False, as_configured=True)
-    is_other = run.judge_version(weights=False).fingerprint != configured.fingerprint
     return replace(
         evaluation,
         judge=version.model_dump_json(),
         judge_as_configured=configured.model_dump_json(),
-        experiment=evaluation.experiment or is_other,
+        experiment=evaluation.experiment or run.is_experiment(),
     )

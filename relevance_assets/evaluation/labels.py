@@ -33,7 +33,7 @@ def take_labels(db: Database, evaluation: Evaluation, rubrics: Collection[Rubric
         evaluation.snapshot_id,
         rubrics,
         evaluation.labelled_by,
-        evaluation.outputs_from,
+        evaluation.outputs_from or (evaluation.dataset_path if evaluation.day else None),
     )
 
 

@@ -19,10 +19,7 @@ def regenerate(run: Run, evaluation_id: EvaluationId) -> Evaluation:
     """Only if the evaluation's outputs came from the system."""
     policy = run.project.config.answers
     with run.warehouse() as db:
-        evaluation = handover.to_read(db, evaluation_id, "validated")
-        # Where steps run side by side, its own run may have completed it a moment ago.
-        if evaluation.run_id != run.run_id:
-            evaluation = handover.to_continue(db, run, evaluation_id, "validated")
+        evaluation = handover.to_continue(db, run, evaluation_id, "validated")
         if policy.action != "regenerate":
             return evaluation
         if not run.source.has_system or evaluation.outputs_from:

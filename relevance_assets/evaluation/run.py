@@ -67,6 +67,7 @@ class Run:
     reason: str | None = None
     unattended: bool = False  # started by a sensor or a schedule
     gated: bool = False  # started by the gate
+    in_backfill: bool = False  # one of many days, whose later files may be still to come
     workers: Workers | None = None  # for the judging step
 
     @property
@@ -123,6 +124,17 @@ class Run:
         """The config's judge, with the model and prompts that the options name, or without."""
         project = self.project if as_configured else self.with_options()
         return project.judge_version(self.dataset, weights=weights)
+
+    def is_experiment(self) -> bool:
+        """A trial, a sample, another judge than the config's, or other outputs for a day."""
+        options = self.options
+        if options.trial or options.limit or not options.compare:
+            return True
+        if options.model or options.answer_prompt or options.passage_prompt:
+            configured = self.judge_version(weights=False, as_configured=True)
+            if self.judge_version(weights=False).fingerprint != configured.fingerprint:
+                return True
+        return bool(self.project.day and options.outputs)
 
     def judging(
         self, evaluation: Evaluation, *, charged: bool = True

@@ -1,4 +1,4 @@
-"""The steps of an evaluation, in one table. Dagster's assets are made from it, one for each step.
+"""The steps of an evaluation, in one table. Dagster's assets are made from it.
 
 A step takes its evaluation's id from its parents. Its results pass through the warehouse.
 """
@@ -24,8 +24,13 @@ class Step:
     function: Callable[..., Evaluation]  # takes the run, then each parent's evaluation id
     parents: tuple[str, ...] = ()
     after: tuple[str, ...] = ()  # steps that come first, but hand it nothing
+    also: tuple[str, ...] = ()  # further tables that it fills, each an asset too
     stage: Stage | None = None  # to which it brings the evaluation
-    suite: Callable[[Run, Evaluation], list[Check]] | None = None  # a failure stops the run
+    suite: Callable[..., list[Check]] | None = None  # a failure stops the run
+
+    @property
+    def assets(self) -> tuple[str, ...]:
+        return self.name, *self.also
 
     def perform(self, run: Run, ids: Mapping[str, EvaluationId]) -> tuple[Evaluation, list[Check]]:
         """`ids` has the evaluation that each parent handed on."""
@@ -42,9 +47,11 @@ def _report(run: Run, drift: EvaluationId, calibration: EvaluationId) -> Evaluat
 
 # Each comes after its parents.
 STEPS = (
-    Step("golden_dataset", inputs.store_dataset, suite=validation.check_dataset),
+    Step(
+        "golden_dataset", inputs.store_dataset, also=("passages",), suite=validation.check_dataset
+    ),
     Step("judge_version", inputs.store_judge),
-    Step("labels", labels.store_labels, ("golden_dataset",)),
+    Step("labels", labels.store_labels, ("golden_dataset",), also=("all_labels",)),
     Step("judge_canary", canary.check_judge, ("golden_dataset", "judge_version"), stage="probed"),
     Step(
         "judge_scores",
@@ -53,7 +60,13 @@ STEPS = (
         stage="judged",
         suite=validation.check_scores,
     ),
-    Step("validated_scores", validation.accept_scores, ("judge_scores",), stage="validated"),
+    Step(
+        "validated_scores",
+        validation.accept_scores,
+        ("judge_scores",),
+        also=("scores",),
+        stage="validated",
+    ),
     Step("case_metrics", measure, ("validated_scores",), stage="measured"),
     # Labels belong to the dataset, not to an evaluation, so these two need no id from `labels`.
     Step("calibration_reports", labels.calibrate, ("validated_scores",), after=("labels",)),

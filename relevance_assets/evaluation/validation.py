@@ -1,32 +1,58 @@
 """The suites, run on what is stored. Scores reach `validated_scores` through here alone.
 
 Rows that have passed a suite are not put through it again, which spares a repeat its import.
+Only a check that is run alone asks for that, with `again`.
 """
 
 from collections.abc import Iterable
+
+import pandas as pd
 
 from relevance_assets import quality
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.evaluation import handover
 from relevance_assets.evaluation.run import Run
 from relevance_assets.quality import Check
-from relevance_assets.quality.checks import DATASET_SUITES, SCORES_SUITES, combined, passed
+from relevance_assets.quality.checks import (
+    DATASET_SUITES,
+    NAMED_ROWS,
+    SCORES_SUITES,
+    combined,
+    passed,
+)
 from relevance_assets.quality.failures import require
 from relevance_assets.rubrics import rubrics_of
+from relevance_assets.sources.reading import BadRows
 from relevance_assets.warehouse import digests, items, scores, to_validate
 from relevance_assets.warehouse.database import Database, Row
 
 
-def check_dataset(run: Run, evaluation: Evaluation) -> list[Check]:
+def check_dataset(run: Run, evaluation: Evaluation, again: bool = False) -> list[Check]:
     with run.warehouse() as db:
-        if digests.was_judged(db, evaluation.snapshot_id):
+        if not again and digests.was_judged(db, evaluation.snapshot_id):
             return passed(DATASET_SUITES)
     batches = to_validate.dataset(evaluation.snapshot_id).batches(run.warehouse)
     return combined(quality.validate_dataset(cases, passages) for cases, passages in batches)
 
 
-def check_scores(run: Run, evaluation: Evaluation) -> list[Check]:
+def check_refused(refused: BadRows) -> list[Check]:
+    """Why a file was not stored: the expectations that its rows fail, and what else is wrong."""
+    log = refused.log
+    rows = [
+        (id_ or f"{log.unit} {row}", query, f"{log.unit} {row}" + (f" ({id_})" if id_ else ""))
+        for row, id_, query in sorted(log.bad_keys, key=lambda key: key.row)
+    ]
+    frame = pd.DataFrame(rows, columns=["case_id", "query", "place"])
+    places = [f"{log.unit} {row}" for row in sorted({problem.row for problem in log.problems})]
+    unread = Check("file", "Every row can be read", False, len(places), (*places[:NAMED_ROWS],))
+    return [*(quality.validate_keys(frame) if rows else ()), unread]
+
+
+def check_scores(run: Run, evaluation: Evaluation, again: bool = False) -> list[Check]:
     """Today's scores, and those of any earlier outputs that were judged again with them."""
+    if evaluation.has_reached("validated"):
+        own = evaluation.snapshot_id or ""
+        return _check(run, evaluation, own, accepted=True) if again else passed(SCORES_SUITES)
     with run.warehouse() as db:
         staged = _staged(db, evaluation)
     # What was taken over from a complete evaluation passed this very suite in that one.
@@ -65,9 +91,11 @@ def accept_for_comparison(
     require(checks)
 
 
-def _check(run: Run, evaluation: Evaluation, snapshot_id: str) -> list[Check]:
+def _check(
+    run: Run, evaluation: Evaluation, snapshot_id: str, *, accepted: bool = False
+) -> list[Check]:
     rubrics = rubrics_of(evaluation.version).values()
-    tables = to_validate.scores(evaluation.evaluation_id, snapshot_id, rubrics)
+    tables = to_validate.scores(evaluation.evaluation_id, snapshot_id, rubrics, accepted)
     specs = [rubric.spec for rubric in rubrics]
     batches = tables.batches(run.warehouse)
     return combined(quality.validate_scores(found, sent, specs) for found, sent in batches)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import date
 
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.findings import Finding
@@ -35,7 +36,9 @@ def _alert(found: Finding, context: Context) -> Alert:
     return Alert(found.kind, found.subject or context.evaluation.dataset, message)
 
 
-def failed_run(dataset: str, error: str) -> Alert:
+def failed_run(dataset: str, day: date | None, error: str) -> Alert:
+    if day:
+        return Alert("run", day.isoformat(), f"The run for {day} failed: {error}")
     return Alert("run", dataset, f"A run failed: {error}")
 
 
@@ -46,6 +49,12 @@ def resolved(alert: Alert, means: Mapping[str, Mean], metrics: Metrics) -> Alert
     if today and today.mean is not None:
         message = f"{metrics[alert.subject].title} is now {today.mean:.2f}. {message}"
     return replace(alert, message=message)
+
+
+def standing_now(db: Database, dataset: str, latest: Evaluation | None) -> list[Alert]:
+    """With their latest figures; but a run may also have failed since that evaluation."""
+    figures = {alert.key: alert for alert in standing_at(db, latest)} if latest else {}
+    return [figures.get(alert.key, alert) for alert in alerts.raised(db, dataset)]
 
 
 def standing_at(db: Database, evaluation: Evaluation) -> list[Alert]:

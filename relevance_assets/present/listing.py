@@ -29,6 +29,7 @@ class Entry:
             "dataset",
             "name",
             "created_at",
+            "day",
             "experiment",
             "baseline_id",
             "cases",
@@ -89,7 +90,8 @@ def notes(
     """`history` and `doubted` hold evaluations' ids."""
     found = []
     if evaluation.evaluation_id not in history:
-        found.append("experiment" if evaluation.experiment else "candidate")
+        kind = "candidate" if evaluation.gated else "replaced"
+        found.append("experiment" if evaluation.experiment else kind)
     if previous and not _judged_alike(evaluation, previous):
         found.append("judge changed")
     if evaluation.evaluation_id in doubted:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal
 
 from relevance_assets.domain.metrics import Metric
@@ -100,6 +100,7 @@ class History:
     trends: Sequence[Trend]
     events: Sequence[tuple[str, str]]  # a letter, and what changed there
     note: str
+    is_daily: bool = False  # each place is a day
 
 
 @dataclass(frozen=True)
@@ -179,6 +180,7 @@ class Page:
     evaluation_id: str
     name: str | None
     created_at: datetime
+    day: date | None
     is_comparison: bool  # with an evaluation of the reader's choice, which stands as its baseline
     facts: Sequence[tuple[str, str]]
     headline: Statement

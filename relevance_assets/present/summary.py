@@ -145,6 +145,7 @@ class Summary:
             "evaluation_id",
             "dataset",
             "name",
+            "day",
             "experiment",
             "baseline_id",
             "cause",
@@ -181,6 +182,7 @@ def summarize(project: Project, evaluation_id: str, drift: Drift | None = None) 
     with project.warehouse.open() as db:
         evaluation = evaluations.get(db, evaluation_id)
         settings, found = Settings.stored(evaluation), findings.load(db, evaluation_id)
+        is_about_today = not (evaluation.experiment or evaluation.backfilled)
         if not found:  # see drift/upgrade.py
             raise RelevanceError(
                 f"Evaluation {evaluation.title} is from an earlier release, and its findings could "
@@ -223,7 +225,7 @@ def summarize(project: Project, evaluation_id: str, drift: Drift | None = None) 
             ],
             findings=found,
             gate=gate,
-            alerts=[] if evaluation.experiment else alerts.standing_at(db, evaluation),
+            alerts=alerts.standing_at(db, evaluation) if is_about_today else [],
             drift=drift,
             fixes=_fixes(db, evaluation, found),
             newly_failing=newly_failing,

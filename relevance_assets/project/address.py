@@ -5,7 +5,7 @@ A project may have two apps at once: one for this machine, and one that is share
 
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from relevance_assets.domain.files import replacing
@@ -40,6 +40,14 @@ def remember(project: Project, address: Address) -> None:
 def app_lock(project: Project, *, shared: bool) -> FileLock:
     """Held by the app that listens at the remembered address."""
     return FileLock(project.state / "locks" / _note(project, shared).stem)
+
+
+def is_served(project: Project, *, shared: bool) -> bool:
+    try:
+        with app_lock(project, shared=shared).acquire(timeout=0):
+            return False
+    except Timeout:
+        return True
 
 
 def _note(project: Project, shared: bool) -> Path:

@@ -1,8 +1,9 @@
-"""A project: a folder with its config and its state, and the datasets that a command may mean."""
+"""A project: a folder with its config and its state."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -15,6 +16,7 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.versions import JudgeVersion
 from relevance_assets.engine.version import judge_version
 from relevance_assets.ledger.ledger import Ledger
+from relevance_assets.project import days
 from relevance_assets.project.names import check_choice, check_names
 from relevance_assets.rubrics import Rubric
 from relevance_assets.rubrics.files import load_rubric
@@ -50,6 +52,7 @@ class Project:
     spending: Spending = field(default_factory=Spending, compare=False)  # since it was loaded
     # Kept apart from the config, so that a sensor does not take it for a change there.
     system: System = field(default_factory=System)
+    day: date | None = None  # at which a daily dataset is read; by default, its newest
 
     @classmethod
     def load(cls, root: Path | str) -> "Project":
@@ -97,7 +100,25 @@ class Project:
             raise RelevanceError(
                 f"{config.FILE_NAME} has no dataset {name}. Its datasets: {known}."
             )
-        return self.config.datasets[name]
+        source = self.config.datasets[name]
+        return source.on(self.day or self.newest_day(name)) if source.start_date else source
+
+    def newest_day(self, dataset: str) -> date:
+        """Of a daily dataset: the last that has a file, or else yesterday."""
+        daily = self.config.datasets[dataset]
+        return next(days.with_files(self.root, daily), days.yesterday(daily))
+
+    def on(self, dataset: str, day: date | None) -> "Project":
+        """For a run of a daily dataset: at this day, or else at yesterday."""
+        if not self.dataset(dataset).start_date:
+            return self
+        daily = self.config.datasets[dataset]
+        day = day or days.yesterday(daily)
+        return replace(self, day=days.between(daily, day, day)[0])
+
+    def require_file(self, dataset: str) -> None:
+        if self.day:
+            days.require_file(self.root, dataset, self.config.datasets[dataset], self.day)
 
     def source(self, dataset: str) -> DatasetConfig:
         """The dataset's section, with the system that is to be asked."""
@@ -116,12 +137,14 @@ class Project:
 
     def with_rubrics(self, dataset: str, names: Sequence[str]) -> "Project":
         """The project as if its config chose these rubrics for the dataset."""
-        source = self.dataset(dataset).model_copy(update={"rubrics": list(names)})
-        changed = self.config.model_copy(
-            update={"datasets": {**self.config.datasets, dataset: source}}
-        )
-        check_choice(changed, names, "rubrics")
-        return replace(self, config=changed)
+        check_choice(self.config, names, "rubrics")
+        return self.with_keys(dataset, rubrics=list(names))
+
+    def with_keys(self, dataset: str, **keys: object) -> "Project":
+        """The project as if the dataset's section had these."""
+        source = self.config.datasets[dataset].model_copy(update=keys)
+        datasets = {**self.config.datasets, dataset: source}
+        return replace(self, config=self.config.model_copy(update={"datasets": datasets}))
 
     def with_dataset(self, name: str, path: Path) -> "Project":
         """The project as if its config named one more dataset."""
@@ -144,75 +167,3 @@ class Project:
     def portable(self, path: Path) -> str:
         """A path to store or show: relative if it is inside the project, which may move."""
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
-
-
-@dataclass(frozen=True)
-class Target:
-    """What `run [FILE] [--dataset NAME]` asks for."""
-
-    project: Project  # knows the dataset, even if the config does not
-    dataset: str
-    outputs: Path | None = None
-
-    @property
-    def source(self) -> DatasetConfig:
-        return self.project.source(self.dataset)
-
-    def asking(self, system: System, *, needed: bool = False) -> "Target":
-        """`needed`: outputs from a file won't do."""
-        asking = replace(self, project=replace(self.project, system=system))
-        needed = needed or bool(system.function or system.settings)
-        if needed and self.outputs:
-            raise RelevanceError(
-                f"{self.outputs.name} is taken for outputs of dataset {self.dataset}, so no system "
-                "would be asked. To ask one that file's queries, leave out --dataset."
-            )
-        if needed and not asking.source.has_system:
-            raise RelevanceError(
-                f"Dataset {self.dataset} names no system to take these settings. Name its "
-                "function, as in --system rag:ask."
-            )
-        return asking
-
-
-def targets(project: Project, file: Path | None, name: str | None) -> list[Target]:
-    configured = project.config.datasets
-    if file is None and name is None:
-        if not configured:
-            raise RelevanceError(
-                f"There is no dataset to judge in {project.root}. Give a file (relevance run "
-                "cases.jsonl), name one in relevance.toml, or try the sample: relevance init DIR"
-            )
-        return [Target(project, dataset) for dataset in configured]
-    file = file and file.resolve()
-    if name is None:
-        assert file is not None
-        return [_file_alone(project, file)]
-    if name not in configured:
-        with project.warehouse.open() as db:
-            earlier = evaluations.last_path(db, name)
-        if earlier and file and not (project.root / earlier).exists():
-            earlier = str(file)  # the first file is gone, or its cases came from Python
-        # With no datasets configured, an unknown name is no typo: the file founds the dataset.
-        if path := earlier or (None if configured else file):
-            project = project.with_dataset(name, Path(path))
-    own = _is_own(project, project.dataset(name), file)
-    return [Target(project, name, None if own else file)]
-
-
-def _file_alone(project: Project, file: Path) -> Target:
-    for name, dataset in project.config.datasets.items():
-        if _is_own(project, dataset, file):
-            return Target(project, name)
-    # Punycode keeps two names in another script apart; it ends plain ASCII with a hyphen.
-    name = re.sub(r"[^\w-]+", "_", file.stem.encode("punycode").decode().removesuffix("-"))[:100]
-    if name in project.config.datasets:
-        raise RelevanceError(
-            f"{file} would be a dataset named {name}, and {config.FILE_NAME} has another of that "
-            f"name. If the file holds outputs for it, add --dataset {name}. If not, rename it."
-        )
-    return Target(project.with_dataset(name, file), name)
-
-
-def _is_own(project: Project, dataset: DatasetConfig, file: Path | None) -> bool:
-    return (project.root / dataset.path).resolve() == file

@@ -8,7 +8,8 @@ from pathlib import Path
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from relevance_assets.domain.files import replacing
-from relevance_assets.project.folder import Project, Target
+from relevance_assets.project.folder import Project
+from relevance_assets.project.targets import Target
 
 _FILE = "last_system.json"
 
@@ -25,7 +26,7 @@ def remember(target: Target) -> None:
     if system.function:
         last = LastSystem(
             dataset=target.dataset,
-            path=Path(project.portable(project.dataset(target.dataset).path)),
+            path=Path(project.portable(project.config.datasets[target.dataset].path)),
             function=system.function,
             settings=dict(system.settings),
         )

@@ -41,6 +41,13 @@ def validate_dataset(cases: pd.DataFrame, passages: pd.DataFrame) -> list[Check]
     ]
 
 
+def validate_keys(cases: pd.DataFrame) -> list[Check]:
+    """The expectations that these fail. Each has a case_id, a query, and its `place` in a file."""
+    from relevance_assets.quality import columns
+
+    return [one for one in _run("cases", cases, lambda: columns.of_keys(cases)) if not one.passed]
+
+
 def validate_scores(
     scores: pd.DataFrame, expected: pd.DataFrame, rubrics: Sequence[RubricSpec]
 ) -> list[Check]:
@@ -139,7 +146,7 @@ def _name(suite: str, row: dict[str, Any]) -> str:
     if not isinstance(case, str) or not case.strip():
         case = NO_ID
     if suite == "cases":
-        return case
+        return str(row.get("place", case))
     item = row.get("item_id", passage)
     named = isinstance(item, str) and (item != "case" or isinstance(passage, str))
     return f"{case} {row.get('rubric', 'passage')}" + (f" {item}" if named else "")

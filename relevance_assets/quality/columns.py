@@ -25,6 +25,13 @@ def of_cases(cases: pd.DataFrame, passages: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def of_keys(cases: pd.DataFrame) -> pd.DataFrame:
+    """For cases that a reader refused, of which only the id and the query are known."""
+    unknown = ["has_gold_answer", "has_answer", "answer_label_low", "answer_label_high"]
+    blank = cases.assign(**dict.fromkeys([*unknown, "passage_count", "missing"]))
+    return of_cases(blank, cases.iloc[:0])
+
+
 def of_passages(passages: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
     frame = _typed(passages, PASSAGE_KEY, ["label_low", "label_high"])
     rank = _number(frame["rank"])

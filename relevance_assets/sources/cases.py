@@ -11,7 +11,7 @@ from relevance_assets.sources import labels, passages, values
 from relevance_assets.sources.drafts import Draft, RowReader
 from relevance_assets.sources.layout import Layout
 from relevance_assets.sources.payloads import messages
-from relevance_assets.sources.reading import BadValue, Log, RawTable, brief
+from relevance_assets.sources.reading import BadValue, CaseKey, Log, RawTable, brief
 
 _OF_A_CASE = ("query", "gold_answer", "answer", "answer_label", "split", "history")
 
@@ -167,6 +167,8 @@ def _finished(drafts: Iterable[Draft], layout: Layout, log: Log, outputs: bool) 
             log.problem(draft.row, str(fault), column)
         if not draft.sound or log.problem_count > before:
             unsound.add(draft.id)
+            if draft.sound and not outputs:
+                log.bad_keys.append(CaseKey(draft.row, draft.id, draft.query))
             continue
         if len(set(ids)) < len(ids):
             log.warn(
@@ -175,7 +177,11 @@ def _finished(drafts: Iterable[Draft], layout: Layout, log: Log, outputs: bool) 
         if case.answer is None and case.answer_label and not outputs:
             log.warn("there is an answer_label but no answer, so it is not used.", draft.row)
         cases.append(case)
-    return Spool(case for case in cases if case.id not in unsound) if unsound else cases
+    if not unsound:
+        return cases
+    if not outputs:
+        log.bad_keys += (CaseKey(first_rows[c.id], c.id, c.query) for c in cases if c.id in unsound)
+    return Spool(case for case in cases if case.id not in unsound)
 
 
 def _case(draft: Draft) -> Case:

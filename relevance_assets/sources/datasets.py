@@ -61,6 +61,14 @@ def holds_traces(path: Path, config: DatasetConfig) -> bool:
     return traces.peek(_opened(path, config)[1])[0] is not None
 
 
+def records_of(cases: Any) -> Any:
+    """A DataFrame's rows as dicts. Its named index, as after `set_index("id")`, is a column too."""
+    if not hasattr(cases, "to_dict"):
+        return cases
+    named = [name for name in cases.index.names if name is not None and name not in cases.columns]
+    return (cases.reset_index(named) if named else cases).to_dict("records")
+
+
 def from_records(
     records: Iterable[Mapping[Any, Any]], source: str, outputs_of: DatasetConfig | None = None
 ) -> Loaded:

@@ -59,6 +59,20 @@ class Problem(NamedTuple):
     message: str
 
 
+class CaseKey(NamedTuple):
+    row: int
+    id: str | None
+    query: str | None
+
+
+class BadRows(RelevanceError):
+    """A file is refused for some of its rows."""
+
+    def __init__(self, message: str, log: "Log | None" = None) -> None:
+        super().__init__(message)
+        self.log = log or Log("")
+
+
 @dataclass
 class Log:
     """Gathers what there is to say about one file, so that it is all said at once."""
@@ -68,6 +82,7 @@ class Log:
     notes: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     problem_count: int = 0
+    bad_keys: list[CaseKey] = field(default_factory=list)  # of refused cases, and their twins
     names: Sequence[str] = ()  # what messages call the rows, if not by their numbers
     pages: list[tuple[int | None, int | None]] = field(default_factory=list)  # see files/pages.py
     _doubts: dict[str, list[int]] = field(default_factory=dict)
@@ -100,7 +115,7 @@ class Log:
 
     def check(self) -> None:
         if self.problems:
-            raise RelevanceError("\n".join(self.problem_lines()))
+            raise BadRows("\n".join(self.problem_lines()), self)
 
     def warnings(self) -> list[str]:
         return [f"{self._place(rows)}: {message}" for message, rows in self._doubts.items()]

@@ -18,7 +18,8 @@ def read_labels(project: Project, dataset: str) -> Sequence[Case]:
     source, rubrics = project.dataset(dataset), project.rubrics(dataset)
     cases = sources.read(source, project.root).cases
     with project.warehouse.open() as db:
-        labels.take_from(db, dataset, snapshots.save(db, cases), rubrics, source.labelled_by)
+        day = project.portable(source.path) if source.start_date else None  # as in a run
+        labels.take_from(db, dataset, snapshots.save(db, cases), rubrics, source.labelled_by, day)
     return cases
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from relevance_assets.domain.evaluations import Evaluation, now
@@ -32,6 +32,12 @@ class Pending:
     created_at: datetime
 
 
+@dataclass(frozen=True)
+class Failure:
+    raised_at: datetime
+    day: date | None
+
+
 def raised(db: Database, dataset: str) -> list[Alert]:
     """Those that stand now, each with the message that raised it."""
     rows = db.rows(
@@ -40,6 +46,25 @@ def raised(db: Database, dataset: str) -> list[Alert]:
         dataset=dataset,
     )
     return [Alert(**row) for row in rows]
+
+
+def failed_day(alert: Alert, dataset: str) -> date | None:
+    """A failed run's subject is its day, or else its dataset."""
+    has_day = alert.kind == "run" and alert.subject != dataset
+    return date.fromisoformat(alert.subject) if has_day else None
+
+
+def last_failure(db: Database, dataset: str) -> Failure | None:
+    """Among the failed runs whose alert stands."""
+    rows = db.rows(
+        """SELECT kind, subject, message, created_at FROM alerts
+        WHERE dataset = $dataset AND current AND state = 'raised' AND kind = 'run'
+        ORDER BY created_at DESC LIMIT 1""",
+        dataset=dataset,
+    )
+    for row in rows:
+        return Failure(row.pop("created_at"), failed_day(Alert(**row), dataset))
+    return None
 
 
 def standing_at(db: Database, evaluation: Evaluation) -> list[tuple[Alert, str | None]]:

@@ -12,7 +12,7 @@ from relevance_assets.domain.spool import Spool
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.rubrics.builtin import faults
 from relevance_assets.warehouse.database import BATCH_ROWS, Database
-from relevance_assets.warehouse.evaluations import HISTORY
+from relevance_assets.warehouse.evaluations import HISTORY, TIME
 
 OPENING = 300  # characters of a text: enough to tell a refusal
 COPIED = 0.6  # an answer repeats a passage that has this share of its words
@@ -143,12 +143,13 @@ def trace_lost_evidence(db: Database, evaluation: Evaluation) -> None:
         return
     db.execute(
         f"""WITH earlier AS (
-            SELECT evaluation_id, snapshot_id, created_at,
+            SELECT evaluation_id, snapshot_id, {TIME} AS created_at,
                 {HISTORY} OR evaluation_id IS NOT DISTINCT FROM $baseline AS in_history
             FROM internal.evaluations
             WHERE dataset = $dataset AND stage = 'complete' AND snapshot_id != $snapshot
+                AND (day < $day) IS NOT FALSE
             QUALIFY row_number() OVER (
-                PARTITION BY snapshot_id ORDER BY in_history DESC, created_at DESC) = 1),
+                PARTITION BY snapshot_id ORDER BY in_history DESC, {TIME} DESC) = 1),
         wanted AS (
             SELECT case_id, case_key, {_ASKED} AS asked FROM {_CASES} SEMI JOIN (
                 FROM internal.diagnoses WHERE evaluation_id = $id AND fault = 'not_retrieved'
@@ -200,6 +201,7 @@ def trace_lost_evidence(db: Database, evaluation: Evaluation) -> None:
             FROM wanted LEFT JOIN lost USING (case_id)) t
         WHERE d.evaluation_id = $id AND d.fault = 'not_retrieved' AND d.case_id = t.case_id""",
         dataset=evaluation.dataset,
+        day=evaluation.day,
         baseline=evaluation.baseline_id,
         evidence=faults.GRADES_EVIDENCE,
         passages=faults.GRADES_PASSAGES,

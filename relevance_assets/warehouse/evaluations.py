@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 import pandas as pd
@@ -14,8 +14,10 @@ from relevance_assets.warehouse.database import Database
 
 COMPLETE = "stage = 'complete'"
 # What the system really did. An experiment or a gate's candidate may never have been released.
-HISTORY = """(NOT (experiment OR gated)
-    OR evaluation_id IN (SELECT evaluation_id FROM internal.baselines))"""
+# Of a day that was run again, only the last evaluation counts.
+HISTORY = "evaluation_id IN (SELECT evaluation_id FROM evaluations WHERE in_history)"
+TIME = "coalesce(day, created_at)"  # as Evaluation.time
+_REAL = f"{COMPLETE} AND NOT experiment AND dataset = $dataset"
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,12 @@ def save(db: Database, evaluation: Evaluation) -> Evaluation:
     return evaluation
 
 
-def select(db: Database, where: str, limit: int | None = None, **values: Any) -> list[Evaluation]:
-    """Newest first."""
-    sql = f"FROM internal.evaluations WHERE {where} ORDER BY created_at DESC LIMIT $limit"
+def select(
+    db: Database, where: str, limit: int | None = None, by: str = "created_at", **values: Any
+) -> list[Evaluation]:
+    """Newest first. With `by=TIME`, an evaluation of a day is as old as that day."""
+    order = f"ORDER BY {by} DESC, created_at DESC"
+    sql = f"FROM internal.evaluations WHERE {where} {order} LIMIT $limit"
     return [Evaluation(**row) for row in db.rows(sql, limit=limit, **values)]
 
 
@@ -56,7 +61,7 @@ def stored(db: Database, evaluation_id: str | None) -> Evaluation | None:
 
 def everything(db: Database) -> list[Evaluation]:
     """Newest first, the unfinished ones too."""
-    return select(db, "true")
+    return select(db, "true", by=TIME)
 
 
 def undecided(db: Database) -> list[Evaluation]:
@@ -77,18 +82,18 @@ def last_path(db: Database, dataset: str) -> str | None:
 
 
 def latest_of_own_outputs(db: Database, dataset: str) -> Evaluation | None:
-    """As `latest`, among those that judged the dataset's own file or command."""
-    return latest(db, dataset, "outputs_from IS NULL")
+    """The last one made, of whichever day, that judged the dataset's own file or system."""
+    return newest(db, f"{_REAL} AND outputs_from IS NULL", dataset=dataset)
 
 
-def latest(db: Database, dataset: str, where: str = "true") -> Evaluation | None:
-    """The dataset's last complete evaluation that was no experiment."""
-    usual = f"{COMPLETE} AND NOT experiment AND dataset = $dataset"
-    return newest(db, f"{usual} AND {where}", dataset=dataset)
+def latest(db: Database, dataset: str, day: date | None = None) -> Evaluation | None:
+    """The last complete evaluation that was no experiment: of this day, or else of the newest."""
+    where = f"{_REAL} AND ($day IS NULL OR day = $day)"
+    return newest(db, where, by=TIME, dataset=dataset, day=day)
 
 
 def history_ids(db: Database) -> set[str]:
-    sql = f"SELECT evaluation_id FROM internal.evaluations WHERE {COMPLETE} AND {HISTORY}"
+    sql = "SELECT evaluation_id FROM evaluations WHERE in_history"
     return {evaluation_id for (evaluation_id,) in db.execute(sql).fetchall()}
 
 

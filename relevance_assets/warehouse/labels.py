@@ -60,7 +60,10 @@ def take_from(
     labelled_by: str,
     outputs_from: str | None = None,
 ) -> None:
-    """Store what is new in a snapshot's labels. One that left its file is withdrawn."""
+    """Store what is new in a snapshot's labels. One that left its file is withdrawn.
+
+    `outputs_from` names that file, unless it is the dataset's only one.
+    """
     values = {"dataset": dataset, "now": now()}
     items.save(db, snapshot_id, rubrics)
     for rubric in rubrics:

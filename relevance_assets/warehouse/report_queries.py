@@ -19,19 +19,22 @@ _CHOSEN = "case_id IN (SELECT unnest($cases::VARCHAR[]))"
 
 def of_dataset(db: Database, dataset: str) -> list[Evaluation]:
     """The complete ones, the newest first."""
-    return evaluations.select(db, f"{evaluations.COMPLETE} AND dataset = $dataset", dataset=dataset)
+    where = f"{evaluations.COMPLETE} AND dataset = $dataset"
+    return evaluations.select(db, where, by=evaluations.TIME, dataset=dataset)
 
 
 def evaluations_until(db: Database, last: Evaluation, limit: int) -> list[Evaluation]:
     """The end of the dataset's history, up to this one unless it is an experiment. Oldest first."""
     return evaluations.select(
         db,
-        f"""{evaluations.COMPLETE} AND dataset = $dataset AND created_at <= $at
-        AND ({evaluations.HISTORY} OR evaluation_id = $id AND NOT experiment)""",
+        f"""{evaluations.COMPLETE} AND dataset = $dataset AND (
+            {evaluations.HISTORY} AND {evaluations.TIME} < $at
+            OR evaluation_id = $id AND (NOT experiment OR {evaluations.HISTORY}))""",
         limit,
+        evaluations.TIME,
         dataset=last.dataset,
         id=last.evaluation_id,
-        at=last.created_at,
+        at=last.time,
     )[::-1]
 
 

@@ -14,7 +14,6 @@ from relevance_assets.rubrics import Rubric, rubrics_of
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.warehouse import evaluations
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.tables import PublicTable
 
 Rows = list[dict[str, Any]]
 
@@ -243,13 +242,3 @@ def regenerated(db: Database, evaluation_id: str, threshold: int) -> tuple[int, 
 def _in_metric_order(rows: Rows) -> Rows:
     built_in = Metrics()
     return sorted(rows, key=lambda row: built_in.place(row["metric"]))
-
-
-def preview(db: Database, table: PublicTable, evaluation: Evaluation) -> tuple[int, Rows]:
-    """How many rows an evaluation has in a public table, complete yet or not, and the first few."""
-    query = table.query.replace("e.stage = 'complete'", "true")
-    owner = "evaluation_id" if any(c.name == "evaluation_id" for c in table.columns) else "dataset"
-    rows = f"FROM ({query}\n) WHERE {owner} = $owner"
-    own = getattr(evaluation, owner)
-    count = db.value(f"SELECT count(*) {rows}", owner=own)
-    return count, db.rows(f"SELECT * EXCLUDE {owner} {rows} LIMIT 5", owner=own)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+VIEWS = Path(__file__).parent / "views"
 _COLUMN = re.compile(r"(\w+),? +-- (.+?)(?: <- (.+))?$", re.MULTILINE)
 
 
@@ -39,7 +40,7 @@ class PublicTable:
 
 @cache
 def tables() -> dict[str, PublicTable]:
-    files = sorted((Path(__file__).parent / "views").glob("*.sql"))
+    files = sorted(VIEWS.glob("*.sql"))
     return {file.stem: _parse(file.stem, file.read_text(encoding="utf-8")) for file in files}
 
 

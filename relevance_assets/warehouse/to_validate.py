@@ -48,12 +48,15 @@ def dataset(snapshot_id: str | None) -> Tables:
     return Tables(((cases, {"id": snapshot_id}), (passages, {"id": snapshot_id})))
 
 
-def scores(evaluation_id: str, snapshot_id: str, rubrics: Iterable[Rubric]) -> Tables:
-    """A snapshot's staged scores, and the items that should have one."""
-    staged = """SELECT case_id, rubric, item_id, passage_id, rank, start_char, status, failure,
+def scores(
+    evaluation_id: str, snapshot_id: str, rubrics: Iterable[Rubric], accepted: bool
+) -> Tables:
+    """A snapshot's staged or `accepted` scores, and the items that should have one."""
+    source = "scores JOIN internal.judgments USING (judgment_id)" if accepted else "staged_scores"
+    staged = f"""SELECT case_id, rubric, item_id, passage_id, rank, start_char, status, failure,
             score, level, value, normalized_score, rationale, is_distractor, duplicate_of,
             prompt_version, model_version, judged_at
-        FROM internal.staged_scores WHERE evaluation_id = $id AND snapshot_id = $snapshot"""
+        FROM internal.{source} WHERE evaluation_id = $id AND snapshot_id = $snapshot"""
     sent = f"SELECT case_id, rubric, item_id FROM internal.items WHERE {items.CHOSEN}"
     reading = {"id": evaluation_id, "snapshot": snapshot_id}
     return Tables(((staged, reading), (sent, items.choice(snapshot_id, rubrics))))

@@ -75,6 +75,7 @@ def _page(project: Project, summary: Summary, with_cases: bool, *, is_comparison
         evaluation_id=evaluation_id,
         name=evaluation.name,
         created_at=evaluation.created_at,
+        day=evaluation.day,
         is_comparison=is_comparison,
         facts=overview.facts(summary),
         headline=_headline(found, gated),

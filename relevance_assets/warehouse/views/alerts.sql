@@ -4,7 +4,7 @@ SELECT
     evaluation_id,  -- The evaluation that changed the state. Null for a failed run.
     created_at,  -- When, in UTC.
     kind,  -- slice, evidence, outputs, drift, judge, canary, threshold, coverage or run.
-    subject,  -- The metric or model concerned.
+    subject,  -- The metric or model concerned, or the day of a failed run.
     state,  -- raised or resolved.
     message,  -- What happened, in words.
     delivery,  -- To the webhook: sent, accepted (queued there, and not confirmed), pending, or none if there was no webhook.

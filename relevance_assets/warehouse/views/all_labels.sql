@@ -6,13 +6,13 @@ SELECT
     rubric,  -- The rubric's name.
     case_id,  -- The case in which the text was labelled. <- golden_dataset.case_id
     item_id,  -- The item within it, as in scores.
-    passage_id,  -- The passage, if the item is one.
+    passage_id,  -- The passage, if the item is one. <- passages.passage_id
     start_char,  -- Where a sentence starts.
     end_char,  -- Where it ends.
     level,  -- The name of the level expected. Null for a range, a withdrawn label, or a note alone.
-    text_key,  -- Names the text that was judged, whatever its ids. <- golden_dataset.query, golden_dataset.answer, golden_dataset.gold_answer
-    low AS label_low,  -- The lowest level expected, counted from 1 for the worst. Null where a label was withdrawn. <- golden_dataset.answer_label_low
-    high AS label_high,  -- The highest level expected. <- golden_dataset.answer_label_high
+    text_key,  -- Names the text that was judged, whatever its ids. <- golden_dataset.query, golden_dataset.answer, golden_dataset.gold_answer, passages.text
+    low AS label_low,  -- The lowest level expected, counted from 1 for the worst. Null where a label was withdrawn. <- golden_dataset.answer_label_low, passages.label_low
+    high AS label_high,  -- The highest level expected. <- golden_dataset.answer_label_high, passages.label_high
     source,  -- dataset; audit for review of a random case; flagged for review of a hard item.
     labelled_by,  -- people or model.
     reviewer,  -- Who gave it in review.

@@ -2,7 +2,7 @@
 SELECT
     e.evaluation_id,  -- The evaluation.
     e.dataset,  -- The dataset's name.
-    e.name,  -- The name given with --name.
+    e.name,  -- The name given with --name, or else its day.
     e.created_at,  -- When its run started, in UTC.
     e.cause,  -- What moved the scores: none, judge, system, both or mix. Null with no baseline.
     e.baseline_id,  -- The evaluation that it was compared with.
@@ -10,8 +10,8 @@ SELECT
     e.reason,  -- Why its run started.
     e.meta,  -- The pairs given with --meta.
     e.experiment,  -- True for a trial, a sample or another judge than the config's: it moves no baseline or alert.
-    NOT (e.experiment OR e.gated) OR e.evaluation_id IN (SELECT evaluation_id FROM internal.baselines)
-        AS in_history,  -- Whether it shows the system as it ran. An experiment or a gate's candidate does only once it is pinned.
+    e.released AND (e.day IS NULL OR e.created_at = max(e.created_at) FILTER (e.released) OVER (PARTITION BY e.dataset, e.day))
+        AS in_history,  -- Whether it shows the system as it ran. An experiment or a gate's candidate does only once it is pinned. Of one day's evaluations, only the last does.
     e.cases,  -- The number of cases.
     e.missing_cases,  -- Cases for which the system left out the answer, the passages or both.
     e.items,  -- Answers and passages to judge.
@@ -24,8 +24,13 @@ SELECT
     CASE WHEN paid.unpriced THEN NULL ELSE coalesce(paid.cost, 0) END
         AS cost,  -- In dollars, for the replies that gave token counts. Null if a price is unknown.
     e.warnings,  -- What to know before relying on it.
-    e.run_id  -- The Dagster run that made it.
-FROM internal.evaluations e
+    e.run_id,  -- The Dagster run that made it.
+    e.day  -- The day that it judged, whenever it ran. Null unless the dataset is daily.
+FROM (
+    SELECT *, NOT (experiment OR gated)
+        OR evaluation_id IN (SELECT evaluation_id FROM internal.baselines) AS released
+    FROM internal.evaluations
+) e
 LEFT JOIN (
     SELECT evaluation_id, count(*) AS requests, sum(cost) AS cost,
         sum(input_tokens)::BIGINT AS input_tokens, sum(output_tokens)::BIGINT AS output_tokens,

@@ -1,7 +1,7 @@
 -- One row for each evaluation and retrieved passage.
 SELECT
     e.evaluation_id,  -- The evaluation.
-    p.case_id,  -- The case.
+    p.case_id,  -- The case. <- golden_dataset.case_id
     p.passage_id,  -- The passage, within its case.
     p.rank,  -- Its place in the retrieval, from 1.
     t.text,  -- Its text.

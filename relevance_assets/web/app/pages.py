@@ -15,7 +15,7 @@ from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.sweeps import Sweep
 from relevance_assets.drift.settings import Settings
 from relevance_assets.present import boards, leaderboard
-from relevance_assets.present.alerts import standing_at
+from relevance_assets.present.alerts import standing_now
 from relevance_assets.present.listing import listing
 from relevance_assets.present.page import History
 from relevance_assets.present.report import cases, compared, gather, history
@@ -283,9 +283,7 @@ def _state(db: Database, name: str) -> State:
         return State(name, None, None, alerts.raised(db, name))
     place = next((at for at, one in enumerate(every) if one.evaluation_id in released), 0)
     latest, candidate = every[place], next((one for one in every[:place] if one.gated), None)
-    # With their latest figures; but a run may also have failed since that evaluation.
-    figures = {alert.key: alert for alert in standing_at(db, latest)}
-    standing = [figures.get(alert.key, alert) for alert in alerts.raised(db, name)]
+    standing = standing_now(db, name, latest)
     past = history.history(db, latest, fewest=1)
     return State(name, latest, past, standing, candidate, sweeps.recent(db, name, 1))
 

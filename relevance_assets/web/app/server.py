@@ -5,10 +5,14 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
 
+import psutil
 import uvicorn
 from filelock import Timeout
 
+from relevance_assets.config import Config
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.project.address import LOOPBACK, Address, app_lock, last_address, remember
 from relevance_assets.project.folder import Project
@@ -66,6 +70,26 @@ def in_background(project: Project, port: int) -> Iterator[str]:
             held.callback(thread.join)
             held.callback(setattr, server, "should_exit", True)
         yield last_address(project).url
+
+
+@cache
+def stand_by(root: Path) -> None:
+    """Serves this machine until the process ends, from the moment that no other process does."""
+
+    def serve_in_turn() -> None:
+        with (
+            suppress(OSError, RelevanceError, psutil.Error),
+            app_lock(project, shared=False).acquire(poll_interval=1),
+        ):
+            port = last_address(project).port
+            # The command that started this process may be about to listen there itself.
+            words = " ".join(word for one in psutil.Process().parents() for word in one.cmdline())
+            listener = _listen_near(port + (str(port) in re.findall(r"\d+", words)), LOOPBACK)
+            remember(project, address := Address(port=listener.getsockname()[1]))
+            _server(project, address).run([listener])
+
+    project = Project(root, Config())  # the app reads the config itself
+    threading.Thread(target=serve_in_turn, daemon=True).start()
 
 
 def is_loopback(host: str) -> bool:

@@ -32,6 +32,8 @@ def write_report(project: Project, evaluation_id: str, output: Path | None = Non
     html = _own_report(project, evaluation)
     if latest and latest.evaluation_id == evaluation_id:
         _write(html, latest_report_path(project, evaluation.dataset))
+    elif latest and evaluation.backfilled and not evaluation.experiment:
+        write_report(project, latest.evaluation_id)  # its trends have gained a day
     # This evaluation found that the judge had changed, which those reports blame on the system.
     for earlier in outdated:
         if (path := report_path(project, earlier)).exists():

@@ -12,10 +12,18 @@ from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.files import replacing
 from relevance_assets.domain.keys import digest
 from relevance_assets.present.page import Page, Status
+from relevance_assets.present.report.history import LAST
 from relevance_assets.present.wording import Statement
 from relevance_assets.project.folder import Project
 from relevance_assets.project.reports import overview_path
-from relevance_assets.warehouse import calibration, evaluations, findings, proofs, results
+from relevance_assets.warehouse import (
+    calibration,
+    evaluations,
+    findings,
+    proofs,
+    report_queries,
+    results,
+)
 from relevance_assets.web.report import overview_html, sections, source
 
 
@@ -47,6 +55,8 @@ def stamp(project: Project, evaluation: Evaluation) -> str:
             findings.recorded_gates(db, [own]),
             results.doubts(db, evaluation.dataset),
             evaluations.pins(db, evaluation.dataset),  # a pinned candidate joins the trends
+            # So does a day that was backfilled, or run again.
+            [one.evaluation_id for one in report_queries.evaluations_until(db, evaluation, LAST)],
         )
     return digest(own, _program(), repr(live), project.config.calibration.model_dump_json())
 
