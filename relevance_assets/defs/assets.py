@@ -18,8 +18,9 @@ from relevance_assets import config
 from relevance_assets.defs import checks, io_manager, metadata
 from relevance_assets.defs.freshness import freshness_policy
 from relevance_assets.defs.materializing import materialize
-from relevance_assets.defs.resources import Dataset, as_dagster_failure
+from relevance_assets.defs.resources import CASES_FILE, Dataset, as_dagster_failure
 from relevance_assets.evaluation.steps import STEPS, Step
+from relevance_assets.project.frames import save_cases
 from relevance_assets.text.plain import prose
 from relevance_assets.warehouse.tables import VIEWS, tables
 
@@ -27,23 +28,43 @@ _REPORT = "One page to read or send: the finding first, then the evidence, down 
 _KINDS = {"judge_canary": "openai", "judge_scores": "openai", "report": "html"}
 
 
-def assets(dataset: Dataset) -> dg.AssetsDefinition:
+def assets(dataset: Dataset) -> list[dg.AssetsDefinition]:
     @dg.multi_asset(
         name=dataset.op_name,
         description=f"Evaluates dataset {dataset.name}.",
         specs=[_spec(dataset, step, name) for step in STEPS for name in step.assets],
         check_specs=checks.specs(dataset),
-        ins={"cases": dg.AssetIn(dataset.cases, dagster_type=pd.DataFrame)}
-        if dataset.cases
-        else {},
         can_subset=True,
         required_resource_keys={dataset.resource},
     )
-    def evaluation(context: dg.AssetExecutionContext, **inputs):
+    def evaluation(context: dg.AssetExecutionContext):
         with as_dagster_failure():
-            yield from materialize(dataset, context, inputs.get("cases"))
+            yield from materialize(dataset, context)
 
-    return evaluation
+    return [_cases_file(dataset, dataset.cases), evaluation] if dataset.cases else [evaluation]
+
+
+def _cases_file(dataset: Dataset, upstream: dg.AssetKey) -> dg.AssetsDefinition:
+    """An op of its own, so that a run of our later assets need not load the DataFrame."""
+
+    @dg.asset(
+        key=dataset.key(CASES_FILE),
+        ins={"cases": dg.AssetIn(upstream)},
+        description="The upstream asset's rows, saved as the dataset's file.",
+        group_name=dataset.group,
+        owners=dataset.owners,
+        kinds={"file"},
+        partitions_def=dataset.partitions,
+        automation_condition=dg.AutomationCondition.eager(),
+    )
+    def save(context: dg.AssetExecutionContext, cases: pd.DataFrame) -> None:
+        with as_dagster_failure():
+            project = dataset.reload().on(dataset.name, dataset.day_of(context.run))
+            path = save_cases(project, dataset.name, cases)
+        shown = {"path": dg.MetadataValue.path(path), "dagster/row_count": len(cases)}
+        context.add_output_metadata(shown)
+
+    return save
 
 
 def _spec(dataset: Dataset, step: Step, name: str) -> dg.AssetSpec:
@@ -60,14 +81,14 @@ def _spec(dataset: Dataset, step: Step, name: str) -> dg.AssetSpec:
     policy = freshness_policy(dataset.schedule, dataset.config.timezone)
     return dg.AssetSpec(
         dataset.key(name),
-        deps=own or dataset.deps,
+        deps=own or dataset.upstream,
         description=description,
-        group_name=dataset.group_name or dataset.slug,
+        group_name=dataset.group,
         owners=dataset.owners,
         kinds={kind for kind in kinds if kind},
         metadata=shown,
         partitions_def=dataset.partitions,
-        automation_condition=_condition(is_first=not own) if dataset.deps else None,
+        automation_condition=_condition(is_first=not own) if dataset.upstream else None,
         freshness_policy=policy if step.stage == "complete" else None,
         skippable=True,
     ).with_io_manager_key(io_manager.KEY)

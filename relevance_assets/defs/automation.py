@@ -20,14 +20,14 @@ _UNFINISHED = [
 ]
 
 
-def automation(dataset: Dataset, assets: dg.AssetsDefinition) -> dg.Definitions:
+def automation(dataset: Dataset, assets: list[dg.AssetsDefinition]) -> dg.Definitions:
     evaluate, drift = (
         dg.define_asset_job(
             dataset.job_name(drift=probes),
-            selection=[assets],
+            selection=assets,
             description=description,
             tags={DATASET: dataset.name},
-            executor_def=dg.in_process_executor,  # its one step needs no second process
+            executor_def=dg.in_process_executor,  # starting a second one takes seconds
         )
         for probes, description in (
             (False, "Judge the dataset, and compare it with its baseline."),
@@ -36,8 +36,8 @@ def automation(dataset: Dataset, assets: dg.AssetsDefinition) -> dg.Definitions:
     )
 
     # With upstream assets, the automation condition answers for the dataset's files.
-    sensor_name = f"{dataset.slug}_{'judge_changes' if dataset.deps else 'changes'}"
-    watched = "or its parameters" if dataset.deps else "its parameters or the dataset"
+    sensor_name = f"{dataset.slug}_{'judge_changes' if dataset.upstream else 'changes'}"
+    watched = "or its parameters" if dataset.upstream else "its parameters or the dataset"
 
     @dg.sensor(
         name=sensor_name,
@@ -60,7 +60,7 @@ def automation(dataset: Dataset, assets: dg.AssetsDefinition) -> dg.Definitions:
                 cursor,
                 failed=failed,
                 running=running,
-                has_upstream=bool(dataset.deps),
+                has_upstream=bool(dataset.upstream),
             )
         except (RelevanceError, OSError) as error:
             tick = watching.skipped(cursor, str(error))
@@ -79,8 +79,8 @@ def automation(dataset: Dataset, assets: dg.AssetsDefinition) -> dg.Definitions:
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def failures(context: dg.RunFailureSensorContext) -> None:
-        run = context.dagster_run
-        steps = [e for e in context.get_step_failure_events() if e.step_key == dataset.op_name]
+        run, ops = context.dagster_run, {one.op.name for one in assets}
+        steps = [e for e in context.get_step_failure_events() if e.step_key in ops]
         if is_unattended(run) and (steps or run.job_name in (evaluate.name, drift.name)):
             # The loaded config, since a broken one may be the very cause.
             project = replace(dataset.project, day=dataset.day_of(run))

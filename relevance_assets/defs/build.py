@@ -52,7 +52,7 @@ def build_definitions(
             loaded,
             lambda: Project.load(root),
             mistake=mistake,
-            deps=list(dict.fromkeys([*frame, *_keys(deps.get(name, ()))])),
+            deps=list(dict.fromkeys(_keys(deps.get(name, ())))),
             cases=next(iter(frame), None),
             key_prefix=list(filter(None, prefix)),
             group_name=group_name,
@@ -72,7 +72,7 @@ def standalone(project: Path | str) -> dg.Definitions:
 def of_dataset(dataset: Dataset) -> dg.Definitions:
     own = assets(dataset)
     resources = {dataset.resource: run_resource(dataset), io_manager.KEY: io_manager.evaluation_ids}
-    shared = dg.Definitions(assets=[own], resources=resources)
+    shared = dg.Definitions(assets=own, resources=resources)
     return dg.Definitions.merge(shared, automation(dataset, own))
 
 

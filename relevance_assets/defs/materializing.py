@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 import dagster as dg
-import pandas as pd
 
 from relevance_assets.defs import checks, metadata, sharding
 from relevance_assets.defs.io_manager import handed_on
@@ -17,7 +16,6 @@ from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.evaluation import handover
 from relevance_assets.evaluation.run import Run
 from relevance_assets.evaluation.steps import STEPS, Step
-from relevance_assets.project.frames import save_cases
 from relevance_assets.quality.failures import require
 from relevance_assets.sources.reading import BadRows
 
@@ -25,17 +23,13 @@ Result = dg.MaterializeResult[EvaluationId] | dg.AssetCheckResult
 _STEPS = {step.name: step for step in STEPS}
 
 
-def materialize(
-    dataset: Dataset, context: dg.AssetExecutionContext, cases: pd.DataFrame | None
-) -> Iterator[Result | dg.ExpectationResult]:
+def materialize(dataset: Dataset, context: dg.AssetExecutionContext) -> Iterator[Result]:
     context.instance.add_run_tags(context.run.run_id, {DATASET: dataset.name})
     run = requested(dataset, context)
     work = _Work(dataset, context, replace(run, workers=sharding.workers_of(run)))
     try:
         if steps := work.selected_steps():
             with run.exclusive():
-                if cases is not None and steps[0].name == handover.DATASET:
-                    save_cases(run.project, run.dataset, cases)
                 for step in steps:
                     work.perform(step)
     except Exception:
@@ -72,29 +66,29 @@ class _Work:
                 self._made[name] = metadata.of_report(self._dataset, run, made)
             elif self._shows(name):
                 self._made[name] = metadata.of_rows(run, made, name)
-        if step.name in checks.CHECKS:
+        if step.name in checks.CHECKS and (step.suite or self._shows(step.name)):
             self._checked[step.name] = checks.of_step(run, step, made, suite)
         require(suite)
 
-    def results(self) -> Iterator[Result | dg.ExpectationResult]:
+    def results(self) -> Iterator[Result]:
         """What does not show on the assets goes to the run's log."""
+        log = self._context.log
         for name, made in self._made.items():
             if self._shows(name):
                 yield made._replace(asset_key=self._dataset.key(name))
-            else:
-                yield dg.ExpectationResult(True, name, "A trial's report.", made.metadata)
+            elif name == "report":
+                log.info(f"This trial leaves the assets as they are. {metadata.as_text(made)}")
         for name, check in self._checked.items():
-            if not self._shows(name):
-                label = f"{name}: {checks.CHECKS[name][0]}"
-                yield dg.ExpectationResult(check.passed, label, check.description, check.metadata)
-            elif self._check_key(name) in self._context.selected_asset_check_keys:
+            if self._shows(name) and self._is_wanted(name):
                 yield self._named(check, name)
+            elif not check.passed:
+                log.warning(f"The check on {name} fails. {check.metadata['problems'].value}")
 
     def other_checks(self) -> Iterator[dg.AssetCheckResult]:
         """Those that were selected alone, or that a trial would otherwise leave as "skipped"."""
         for name in checks.CHECKS:
             is_told = name in self._checked and self._shows(name)
-            if is_told or self._check_key(name) not in self._context.selected_asset_check_keys:
+            if is_told or not self._is_wanted(name):
                 continue
             if not self._is_selected(name):
                 yield self._named(self._alone(_STEPS[name]), name)
@@ -131,6 +125,10 @@ class _Work:
 
     def _is_selected(self, name: str) -> bool:
         return self._dataset.key(name) in self._context.selected_asset_keys
+
+    def _is_wanted(self, name: str) -> bool:
+        """Whether the run has selected this asset's check."""
+        return self._check_key(name) in self._context.selected_asset_check_keys
 
     def _check_key(self, name: str) -> dg.AssetCheckKey:
         return dg.AssetCheckKey(self._dataset.key(name), checks.CHECKS[name][0])

@@ -101,6 +101,13 @@ def of_report(
     return _result(evaluation, found | {"path": dg.MetadataValue.path(path)})
 
 
+def as_text(report: dg.MaterializeResult[EvaluationId]) -> str:
+    shown: Metadata = dict(report.metadata or {})
+    means = [f"{name} {mean:.2f}" for name, mean in shown["means"].items() if mean is not None]
+    place = (shown.get("report") or shown["path"]).value
+    return f"{shown.get('finding', '')}\nMeans: {listed(means)}\nIts report: {place}"
+
+
 def _result(
     evaluation: Evaluation, shown: Metadata, version: str | None = None
 ) -> dg.MaterializeResult[EvaluationId]:

@@ -28,6 +28,7 @@ EVALUATION = "relevance/evaluation_id"
 # Dagster's own.
 PARTITION, BACKFILL, AUTOMATED = "dagster/partition", "dagster/backfill", "dagster/auto_materialize"
 
+CASES_FILE = "cases_file"
 EACH_MORNING = "0 6 * * *"
 
 
@@ -45,7 +46,7 @@ class Dataset:
     mistake: str | None = None  # in the config, when they were loaded
     # Its place in a team's own project.
     deps: Sequence[dg.AssetKey] = ()
-    cases: dg.AssetKey | None = None  # one of `deps`, whose DataFrame has the cases
+    cases: dg.AssetKey | None = None  # the asset whose DataFrame has them
     key_prefix: Sequence[str] = ()
     group_name: str | None = None
     owners: Sequence[str] = ()
@@ -64,12 +65,21 @@ class Dataset:
         return f"{self.slug}_evaluation"
 
     @property
+    def group(self) -> str:
+        return self.group_name or self.slug
+
+    @property
+    def upstream(self) -> list[dg.AssetKey]:
+        """What an evaluation runs after."""
+        return [*self.deps, self.key(CASES_FILE)] if self.cases else [*self.deps]
+
+    @property
     def config(self) -> DatasetConfig:
         return self.project.config.datasets[self.name]
 
     @property
     def schedule(self) -> str | None:
-        needs_one = self.config.start_date and not self.deps
+        needs_one = self.config.start_date and not self.upstream
         return self.config.schedule or (EACH_MORNING if needs_one else None)
 
     @cached_property

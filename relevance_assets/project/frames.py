@@ -14,7 +14,7 @@ from relevance_assets.sources import values
 from relevance_assets.sources.reading import Log
 
 
-def save_cases(project: Project, dataset: str, frame: Any) -> None:
+def save_cases(project: Project, dataset: str, frame: Any) -> Path:
     """Only over a file that was saved in this way, and that nobody has edited since."""
     path = project.root / project.dataset(dataset).path.expanduser()
     if path.suffix != ".jsonl" or set("*?[") & set(path.name):
@@ -34,6 +34,7 @@ def save_cases(project: Project, dataset: str, frame: Any) -> None:
         receipt = _receipt(project, draft)
         receipt.parent.mkdir(exist_ok=True)
         receipt.touch()
+    return path
 
 
 def _receipt(project: Project, file: Path) -> Path:

@@ -60,8 +60,8 @@ def _readers_app():
 def _run_page(page):
     """Its blocks share their names, as a notebook's cells do."""
     names = {"__name__": "example"}
-    for language, _, code in BLOCK.findall(page.read_text(encoding="utf-8")):
-        if language == "python":
+    for language, file, code in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if language == "python" and not file:  # tests/support/host.py saves those that are files
             exec(compile(code, f"an example in {page.name}", "exec"), names)
     for name, test in names.items():
         if name.startswith("test_"):

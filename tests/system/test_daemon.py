@@ -1,20 +1,29 @@
 """Dagster's real webserver and daemon, as `relevance ui` starts them."""
 
+import signal
 import sys
 import time
 import urllib.error
 import urllib.request
 
+import psutil
 import pytest
 
 from relevance_assets.defs.reports import link
-from tests.support.processes import graphql, ui, until
+from relevance_assets.defs.server import _listening
+from relevance_assets.project.address import Address, remember
+from tests.support.processes import RELEVANCE, free_port, graphql, start, ui, until
 from tests.support.project import case
 
 pytestmark = pytest.mark.system
 PROMPT = "Grade it.\n[QUERY]\n[CONTEXT]\n[ANSWER]"
 TICKS = """{ repositoriesOrError { ... on RepositoryConnection { nodes {
     sensors { name sensorState { ticks(dayRange: 1) { skipReason } } } } } } }"""
+LAUNCH = """mutation { launchRun(executionParams: {selector: {jobName: "support_evaluate",
+    repositoryLocationName: "relevance_assets.definitions", repositoryName: "__repository__"}})
+    { __typename } }"""
+REPORT = """{ assetNodeOrError(assetKey: {path: ["support", "report"]}) { ... on AssetNode {
+    assetMaterializations { metadataEntries { ... on UrlMetadataEntry { url } } } } } }"""
 
 
 def runs(url):
@@ -92,3 +101,27 @@ for line in sys.stdin:
     assert log in message
     assert "The index is gone." not in message
     assert "The index is gone." in (workspace.root / log).read_text()
+
+
+def test_a_reports_link_opens_under_plain_dagster_dev(workspace, tmp_path_factory, monkeypatch):
+    workspace.write([case("a", 5)])
+    home = tmp_path_factory.mktemp("home")
+    (home / "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
+    monkeypatch.setenv("DAGSTER_HOME", str(home))
+    remember(workspace.project, Address(port=(port := free_port())))  # where Dagster will listen
+    arguments = "dev", "-m", "relevance_assets.definitions", "--port", str(port)
+    server = start(workspace.root, *arguments, command=RELEVANCE.with_name("dagster"))
+    url = f"http://127.0.0.1:{port}"
+    try:
+        until(lambda: _listening(port))
+        assert graphql(url, LAUNCH)["launchRun"]["__typename"] == "LaunchRunSuccess"
+        succeed(url, 1)
+        (made,) = graphql(url, REPORT)["assetNodeOrError"]["assetMaterializations"]
+        (link_,) = (entry["url"] for entry in made["metadataEntries"] if entry)
+        with urllib.request.urlopen(link_) as page:
+            assert b"judge-a" in page.read()
+    finally:
+        family = server.children(recursive=True)
+        server.send_signal(signal.SIGINT)
+        server.communicate(timeout=60)
+        assert psutil.wait_procs(family, 60)[1] == []

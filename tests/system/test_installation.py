@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from relevance_assets.warehouse.tables import tables
+from tests.support import host
 from tests.support.processes import UV, environment, graphql, ui, until
 from tests.support.project import case
 
@@ -30,6 +31,32 @@ def test_init_run_and_ui_work_outside_the_checkout(tmp_path, source):
         assert {"assetKey": {"path": ["sample", "drift_reports"]}} in nodes
         runs = graphql(url, "{ runsOrError { ... on Runs { results { status } } } }")
         assert runs["runsOrError"]["results"] == [{"status": "SUCCESS"}]
+
+
+def test_a_new_dg_project_needs_only_the_wheel_and_the_guides_defs_yaml(
+    workspace, tmp_path_factory, monkeypatch
+):
+    folder = tmp_path_factory.mktemp("dg")
+    subprocess.run([*UV, "build", "--wheel", "--out-dir", folder, CHECKOUT], check=True)
+    tools = "dagster-dg-cli", "create-dagster", "--constraint", CHECKOUT / "constraints.txt"
+    programs = environment(folder / "env", *folder.glob("*.whl"), *tools)
+    (folder / "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
+    monkeypatch.setenv("DAGSTER_HOME", str(folder))
+    monkeypatch.setenv("DAGSTER_DG_UPDATE_CHECK_ENABLED", "0")
+    monkeypatch.setenv("PATH", str(programs), prepend=":")
+    monkeypatch.setenv("PYTHONPATH", str(folder / "team" / "src"))
+    subprocess.run(["create-dagster", "project", folder / "team", "--no-uv-sync"], check=True)
+    workspace.root = folder / "team"
+    host.save(workspace)
+    defs = workspace.root / "src" / "team" / "defs"
+    source = (workspace.root / "definitions.py").rename(defs / "log.py").read_text()
+    (defs / "log.py").write_text(source.partition("@dg.asset(")[0])  # their own upstream asset
+    (defs / "relevance").mkdir()
+    (defs / "relevance" / "defs.yaml").write_text(host.FILES["defs.yaml"])
+    listed = subprocess.check_output(["dg", "list", "components", "--json"], cwd=workspace.root)
+    assert b'"relevance_assets.RelevanceComponent"' in listed
+    subprocess.run(["dg", "launch", "--assets", "*"], cwd=workspace.root, check=True)
+    assert workspace.sql("SELECT dataset, cases, coverage FROM evaluations") == [("support", 2, 1)]
 
 
 def test_duckdb_1_1_reads_every_table_as_the_newest_does(workspace, tmp_path):
