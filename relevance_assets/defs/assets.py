@@ -10,6 +10,7 @@ throughout, and a team's own assets start only once its rows are published.
 import inspect
 import warnings
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 import pandas as pd
@@ -18,7 +19,7 @@ from relevance_assets import config
 from relevance_assets.defs import checks, io_manager, metadata
 from relevance_assets.defs.freshness import freshness_policy
 from relevance_assets.defs.materializing import materialize
-from relevance_assets.defs.resources import CASES_FILE, Dataset, as_dagster_failure
+from relevance_assets.defs.resources import CASES_FILE, JOBS_OF, Dataset, as_dagster_failure
 from relevance_assets.evaluation.steps import STEPS, Step
 from relevance_assets.project.frames import save_cases
 from relevance_assets.text.plain import prose
@@ -88,7 +89,7 @@ def _spec(dataset: Dataset, step: Step, name: str) -> dg.AssetSpec:
         kinds={kind for kind in kinds if kind},
         metadata=shown,
         partitions_def=dataset.partitions,
-        automation_condition=_condition(is_first=not own) if dataset.upstream else None,
+        automation_condition=_condition(dataset, is_first=not own) if dataset.upstream else None,
         freshness_policy=policy if step.stage == "complete" else None,
         skippable=True,
     ).with_io_manager_key(io_manager.KEY)
@@ -104,11 +105,17 @@ def _parents(step: Step, name: str) -> list[str]:
     return sorted({*sources, *(set(earlier) - implied)})
 
 
-def _condition(*, is_first: bool) -> dg.AutomationCondition[dg.AssetKey]:
+def _condition(dataset: Dataset, *, is_first: bool) -> dg.AutomationCondition[Any]:
     """The later assets only join the run of the first. Alone, they would have nothing new."""
-    conditions = dg.AutomationCondition
-    joins = conditions.any_deps_match(conditions.will_be_requested())
-    return conditions.eager() if is_first else joins.with_label("with its parents")  # type: ignore[return-value]
+    when = dg.AutomationCondition
+    if not is_first:
+        return when.any_deps_match(when.will_be_requested()).with_label("with its parents")
+    # Our own jobs save the cases too. After a trial, that must not start a real run.
+    by_our_jobs = when.all_new_updates_have_run_tags(tag_values={JOBS_OF: dataset.slug})
+    return when.eager().replace(
+        "newly_updated_without_root",
+        when.newly_updated() & ~when.executed_with_root_target() & ~by_our_jobs,
+    )
 
 
 def _code(dataset: Dataset, step: Step, name: str) -> dg.CodeReferencesMetadataValue:

@@ -6,7 +6,14 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 
 from relevance_assets.defs.instance import fail_dead_runs
-from relevance_assets.defs.resources import DATASET, REASON, UNATTENDED, Dataset, is_unattended
+from relevance_assets.defs.resources import (
+    DATASET,
+    JOBS_OF,
+    REASON,
+    UNATTENDED,
+    Dataset,
+    is_unattended,
+)
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.evaluation import alerts
 from relevance_assets.project import days, watching
@@ -26,7 +33,7 @@ def automation(dataset: Dataset, assets: list[dg.AssetsDefinition]) -> dg.Defini
             dataset.job_name(drift=probes),
             selection=assets,
             description=description,
-            tags={DATASET: dataset.name},
+            tags={DATASET: dataset.name} | ({JOBS_OF: dataset.slug} if dataset.cases else {}),
             executor_def=dg.in_process_executor,  # starting a second one takes seconds
         )
         for probes, description in (

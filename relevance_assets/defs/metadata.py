@@ -86,6 +86,8 @@ def of_report(
 ) -> dg.MaterializeResult[EvaluationId]:
     """Its finding is shown in full, for a UI from which the page can't be reached."""
     path, found = report_path(run.project, evaluation), Metadata()
+    if link := reports.link(run.project, path, seen_in_own_ui=not dataset.browsed):
+        found["report"] = dg.MetadataValue.url(link)
     if overview := overviews.stored(run.project, evaluation):
         found["finding"] = str(overview.headline)
         rows = [
@@ -95,9 +97,6 @@ def of_report(
         found["status"] = as_table(rows)
     with run.warehouse() as db:
         found["means"] = _means(db, evaluation)  # in an object, so that they are not plotted twice
-    link = reports.link(run.project, path, seen_in_own_ui=not dataset.browsed)
-    if link:
-        found["report"] = dg.MetadataValue.url(link)
     return _result(evaluation, found | {"path": dg.MetadataValue.path(path)})
 
 

@@ -149,6 +149,27 @@ def test_automation_follows_the_upstream_asset_in_place_of_the_sensor(workspace,
     assert len(sensor.requests()) == 1
 
 
+def test_a_trial_of_a_dataframe_starts_no_automated_run(workspace, instance):
+    host.save(workspace)
+    definitions, cursor = host.definitions(workspace.root), None
+
+    def requested():
+        nonlocal cursor
+        found = dg.evaluate_automation_conditions(definitions, instance, cursor=cursor)
+        cursor = found.cursor
+        return found.total_requested
+
+    files = {"io_manager": dg.FilesystemIOManager(base_dir=str(workspace.root))}
+    definitions = dg.Definitions.merge(definitions, dg.Definitions(resources=files))
+    launch(definitions, instance, None)
+    assert requested() == 0
+    trial = {"resources": {"relevance_rag_support": {"config": {"trial": True}}}}
+    definitions.resolve_job_def("rag_support_evaluate").execute_in_process(trial, instance)
+    assert requested() == 0
+    launch(definitions, instance, None, asset_selection=[dg.AssetKey("support_log")])
+    assert requested() == len(TABLES) + 4
+
+
 def test_an_automated_run_has_a_budget_and_its_failure_raises_an_alert(workspace, instance):
     workspace.write([case("a", 5, 4)])
     workspace.configure(budget={"unattended_requests": 1})

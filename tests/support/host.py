@@ -18,7 +18,10 @@ def save(workspace):
 
 
 def definitions(root):
-    return runpy.run_path(f"{root}/definitions.py")["defs"]
+    """Dagster refuses a file that names more than one."""
+    names = runpy.run_path(f"{root}/definitions.py")
+    (found,) = (one for one in names.values() if isinstance(one, dg.Definitions))
+    return found
 
 
 def whole_graph(root, edition):

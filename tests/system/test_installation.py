@@ -50,7 +50,7 @@ def test_a_new_dg_project_needs_only_the_wheel_and_the_guides_defs_yaml(
     host.save(workspace)
     defs = workspace.root / "src" / "team" / "defs"
     source = (workspace.root / "definitions.py").rename(defs / "log.py").read_text()
-    (defs / "log.py").write_text(source.partition("@dg.asset(")[0])  # their own upstream asset
+    (defs / "log.py").write_text(source.partition("@dg.asset(\n")[0])  # their own upstream asset
     (defs / "relevance").mkdir()
     (defs / "relevance" / "defs.yaml").write_text(host.FILES["defs.yaml"])
     listed = subprocess.check_output(["dg", "list", "components", "--json"], cwd=workspace.root)
