@@ -62,7 +62,7 @@ def command(
     and says why). It writes JUnit XML, and a Markdown summary for a pull request.
     """
     if dry_run:
-        runs = run.planned(shell, probe="mixed", **asked)
+        runs = run.planned(shell, gated=True, probe="mixed", **asked)
         return run.estimate(shell, runs, gated=True, judge_again=judge_again)
     # Before all else, even the config: a run that breaks off must not leave the last one's pass.
     state = shell.root / ".relevance"
@@ -79,7 +79,7 @@ def command(
     from relevance_assets.domain.findings import worst
     from relevance_assets.present import gate_files
 
-    planned = run.planned(shell, probe="mixed", **asked)
+    planned = run.planned(shell, gated=True, probe="mixed", **asked)
     for path in (junit, markdown):
         path.parent.mkdir(parents=True, exist_ok=True)
     if judge_again:

@@ -121,14 +121,32 @@ def command(shell: Shell, dry_run: bool, details: bool, **asked: Any) -> int:
     """
     runs = planned(shell, **asked)
     if dry_run:
-        return estimate(shell, runs)
+        return estimate(shell, _with_files(runs))
     evaluate_one = partial(evaluate, shell, reason="relevance run")
     if len(runs) > 1 and asked["first"]:
         summaries, status = run_days.evaluate_each(shell, runs, evaluate_one)
         return status or coverage_status(summaries)
-    summaries = [evaluate_one(*each) for each in runs]
+    summaries = [evaluate_one(*each) for each in _with_files(runs)]
     report(shell, summaries, details=details)
     return coverage_status(summaries)
+
+
+def _with_files(runs: Sequence[tuple["Target", "Options"]]) -> list[tuple["Target", "Options"]]:
+    """A day with no file is named, and stops the others only if there are none."""
+    from relevance_assets.project.days import NoFile
+
+    found, lacking = [], []
+    for target, options in runs:
+        try:
+            target.project.require_file(target.dataset)
+            found.append((target, options))
+        except NoFile as error:
+            lacking.append(error)
+    if not found:
+        raise lacking[-1]
+    for each in lacking:
+        click.echo(printable(str(each)), err=True)
+    return found
 
 
 def planned(
@@ -139,6 +157,7 @@ def planned(
     settings: Mapping[str, Any],
     first: date | None = None,
     last: date | None = None,
+    gated: bool = False,
     **options: Any,
 ) -> list[tuple["Target", "Options"]]:
     from relevance_assets.evaluation.run import Options
@@ -148,8 +167,8 @@ def planned(
     if last and not first:
         raise RelevanceError("--to needs --from. For one day, give it as both.")
     chosen = targets(shell.project, file, dataset)
-    if first:  # of several datasets, it means the daily ones
-        chosen = [one for one in chosen if one.source.start_date] or chosen
+    if first or gated:  # of several datasets, a range means the daily ones, and a gate the others
+        chosen = [one for one in chosen if bool(one.source.start_date) != gated] or chosen
     if chosen[0].is_earlier_file:
         options["trial"] = True
         click.echo(_EARLIER_FILE, err=True)
@@ -204,7 +223,7 @@ def coverage_status(summaries: Iterable["Summary"]) -> int:
 
 def estimate(
     shell: Shell,
-    runs: Sequence[tuple["Target", "Options"]],
+    runs: Iterable[tuple["Target", "Options"]],
     *,
     gated: bool = False,
     judge_again: bool = False,
@@ -213,18 +232,10 @@ def estimate(
     from relevance_assets.domain.calls import Estimate
     from relevance_assets.evaluation import dry_run
     from relevance_assets.evaluation.run import Run
-    from relevance_assets.project.days import NoFile
 
     rubrics: dict[str, Estimate] = {}
     rests_on, if_all_new, may_look_again = dict[str, str](), Estimate(), False
     for target, options in runs:
-        try:
-            target.project.require_file(target.dataset)
-        except NoFile as error:
-            if len(runs) == 1:
-                raise
-            click.echo(printable(str(error)), err=True)
-            continue
         with shell.observer() as observer:
             run = Run(target.project, target.dataset, "", options, observer, gated=gated)
             found = dry_run.estimate(run, judge_again=judge_again)

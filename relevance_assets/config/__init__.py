@@ -95,8 +95,10 @@ class Config(Section):
 
     def gate_for(self, dataset: str) -> GateConfig:
         """`[gate]`, with what `[datasets.NAME.gate]` overrides."""
-        source = self.datasets.get(dataset)
-        return self.gate.overridden_by(source.gate) if source and source.gate else self.gate
+        gate, source = self.gate, self.datasets.get(dataset)
+        if source and source.start_date:  # each day has other questions than the baseline
+            gate = gate.overridden_by(GateConfig(metrics=(), require_baseline=False))
+        return gate.overridden_by(source.gate) if source and source.gate else gate
 
 
 def load(root: Path) -> Config:

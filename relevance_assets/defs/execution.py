@@ -10,11 +10,12 @@ import dagster as dg
 
 from relevance_assets.defs.build import of_dataset
 from relevance_assets.defs.instance import explaining_damage, open_instance
-from relevance_assets.defs.resources import EVALUATION, GATED, REASON, Dataset
+from relevance_assets.defs.resources import GATED, REASON, Dataset
 from relevance_assets.domain.errors import RelevanceError, causes
 from relevance_assets.evaluation.run import Options
 from relevance_assets.project.folder import Project
 from relevance_assets.project.observer import Observer
+from relevance_assets.warehouse import evaluations
 
 
 def execute(
@@ -54,9 +55,9 @@ def execute(
             if own := _own_error(error):
                 raise own from None
             raise
-        done = instance.get_run_by_id(run_id)
-    assert done
-    return done.tags[EVALUATION]
+    with project.warehouse.open() as db:
+        (made,) = evaluations.select(db, "run_id = $run", run=run_id)
+    return made.evaluation_id
 
 
 @contextmanager

@@ -60,7 +60,8 @@ class _Work:
             self._checked[handover.DATASET] = checks.of_refused(refused)
             raise
         self._ids[step.name] = made.evaluation_id
-        context.instance.add_run_tags(run.run_id, metadata.run_tags(made))
+        if step.name == handover.JUDGE:
+            context.instance.add_run_tags(run.run_id, metadata.run_tags(made))
         for name in filter(self._is_selected, step.assets):
             if name == "report":
                 self._made[name] = metadata.of_report(self._dataset, run, made)

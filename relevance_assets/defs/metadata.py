@@ -9,7 +9,7 @@ import dagster as dg
 
 from relevance_assets.defs import reports
 from relevance_assets.defs.io_manager import EVALUATION_ID
-from relevance_assets.defs.resources import EVALUATION, EXPERIMENT, MODEL, NAME, Dataset
+from relevance_assets.defs.resources import EXPERIMENT, MODEL, NAME, Dataset
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.domain.keys import digest
 from relevance_assets.evaluation.run import Run
@@ -45,10 +45,8 @@ def _described(column: Column) -> str:
 
 
 def run_tags(evaluation: Evaluation) -> dict[str, str]:
-    tags = {EVALUATION: evaluation.evaluation_id}
-    if evaluation.judge:
-        tags[MODEL] = ", ".join(dict.fromkeys(evaluation.version.models))
-    if evaluation.name and evaluation.name != str(evaluation.day):
+    tags = {MODEL: ", ".join(dict.fromkeys(evaluation.version.models))}
+    if evaluation.name:
         tags[NAME] = evaluation.name
     if evaluation.experiment:
         tags[EXPERIMENT] = "true"

@@ -24,7 +24,6 @@ GATED = "relevance/gated"
 NAME = "relevance/name"
 MODEL = "relevance/model"
 EXPERIMENT = "relevance/experiment"
-EVALUATION = "relevance/evaluation_id"
 JOBS_OF = "relevance/jobs_of"  # on the runs of a dataset's own jobs
 # Dagster's own.
 PARTITION, BACKFILL, AUTOMATED = "dagster/partition", "dagster/backfill", "dagster/auto_materialize"

@@ -29,6 +29,8 @@ def decide(facts: Facts) -> list[Finding]:
     if comparison and not comparison.tested and not gate.require_baseline:
         # Thresholds alone decide, as for samples of traffic.
         comparison, found = None, [replace(one, gates=False) for one in found]
+        if facts.evaluation.day:  # another day's questions were never expected
+            found = [one for one in found if one.kind != "cases"]
     demands = [
         *limits.must_pass(
             comparison.current if comparison else current, comparison, gate.must_pass

@@ -21,8 +21,6 @@ def removed_cases(run: Run, golden: Sequence[Case]) -> Sequence[Case]:
     by_thresholds = gate.metrics == () and not gate.require_baseline
     if run.options.limit or run.source.sample or by_thresholds or not run.options.compare:
         return []
-    if run.project.day:  # each day has questions of its own
-        return []
     today = {case_key(case) for case in golden}
     with run.warehouse() as db:
         if (baseline := evaluations.baseline(db, run.dataset)) is None:

@@ -97,6 +97,14 @@ def test_an_old_days_file_is_that_day(daily, named):
     assert (printed["dataset"], printed["day"], printed["missing_cases"]) == ("support", day(1), 0)
 
 
+def test_a_daily_dataset_stops_no_other_datasets_run_or_gate(daily):
+    daily.configure(datasets={"golden": {"path": "golden.jsonl"}})
+    daily.write(traffic("golden", 5))
+    assert "no file" in daily.cli("run").stderr
+    gated = daily.cli("gate", "--json", status=3)["evaluations"]
+    assert [one["dataset"] for one in gated] == ["golden"]
+
+
 def test_other_outputs_need_their_day_and_are_a_trial(daily):
     write_day(daily, 1, 5)
     other = daily.write(traffic(day(1), 2), "other.jsonl")

@@ -77,5 +77,5 @@ def test_a_trial_leaves_the_assets_and_their_checks_as_they_were(workspace, inst
         for run in (real, trial)
     )
     assert (len(after), after) == (4, before)
-    own = instance.get_run_by_id(trial.run_id).tags["relevance/evaluation_id"]
+    ((own,),) = workspace.sql("SELECT evaluation_id FROM evaluations WHERE experiment")
     assert any(f"{own}.html" in log.user_message for log in instance.all_logs(trial.run_id))
