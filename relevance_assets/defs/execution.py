@@ -30,6 +30,7 @@ def execute(
 ) -> str:
     """Materializes the dataset's assets, or `only` these. Returns the evaluation's id."""
     project = project.on(name, project.day)
+    project.require_file(name)
     dataset = Dataset(name, project, lambda: project, observer, browsed=False)
     job = of_dataset(dataset).resolve_job_def(dataset.job_name(drift=options.probe == "always"))
     # Only in the Launchpad do outputs make a trial unasked.
@@ -56,7 +57,7 @@ def execute(
                 raise own from None
             raise
     with project.warehouse.open() as db:
-        (made,) = evaluations.select(db, "run_id = $run", run=run_id)
+        made, *_ = evaluations.select(db, "run_id = $run", run=run_id)
     return made.evaluation_id
 
 

@@ -37,6 +37,7 @@ def materialize(dataset: Dataset, context: dg.AssetExecutionContext) -> Iterator
         raise
     yield from work.results()
     yield from work.other_checks()
+    work.tell_of_trial()
 
 
 class _Work:
@@ -72,18 +73,20 @@ class _Work:
         require(suite)
 
     def results(self) -> Iterator[Result]:
-        """What does not show on the assets goes to the run's log."""
-        log = self._context.log
         for name, made in self._made.items():
             if self._shows(name):
                 yield made._replace(asset_key=self._dataset.key(name))
-            elif name == "report":
-                log.info(f"This trial leaves the assets as they are. {metadata.as_text(made)}")
         for name, check in self._checked.items():
             if self._shows(name) and self._is_wanted(name):
                 yield self._named(check, name)
             elif not check.passed:
-                log.warning(f"The check on {name} fails. {check.metadata['problems'].value}")
+                self._context.log.warning(f"{name}: {check.metadata['problems'].value}")
+
+    def tell_of_trial(self) -> None:
+        if self._is_experiment and "report" in self._made:
+            self._context.log.info("This was a trial, which leaves the assets as they are.")
+            for line in metadata.as_lines(self._made["report"]):
+                self._context.log.info(line)
 
     def other_checks(self) -> Iterator[dg.AssetCheckResult]:
         """Those that were selected alone, or that a trial would otherwise leave as "skipped"."""

@@ -98,11 +98,11 @@ def of_report(
     return _result(evaluation, found | {"path": dg.MetadataValue.path(path)})
 
 
-def as_text(report: dg.MaterializeResult[EvaluationId]) -> str:
+def as_lines(report: dg.MaterializeResult[EvaluationId]) -> list[str]:
     shown: Metadata = dict(report.metadata or {})
     means = [f"{name} {mean:.2f}" for name, mean in shown["means"].items() if mean is not None]
     place = (shown.get("report") or shown["path"]).value
-    return f"{shown.get('finding', '')}\nMeans: {listed(means)}\nIts report: {place}"
+    return [shown.get("finding", ""), f"Means: {listed(means)}", f"Its report: {place}"]
 
 
 def _result(

@@ -62,7 +62,7 @@ class Dataset:
 
     @property
     def op_name(self) -> str:
-        return f"{self.slug}_evaluation"
+        return f"relevance__{self.slug}"
 
     @property
     def group(self) -> str:

@@ -12,6 +12,7 @@ from relevance_assets.domain import keys
 from relevance_assets.domain.scales import Scale
 
 UnitName = Literal["case", "passage", "answer_sentence", "gold_sentence"]
+NEW_RULES = "how answers are read since an upgrade"  # a change that starts no run
 _RUBRIC = "<rubric>"
 
 
@@ -113,7 +114,7 @@ class RubricVersion(BaseModel):
         if old.parameters != self.parameters and not (old.embedded or self.embedded):
             yield "the parameters"
         if old.rules != self.rules and not self.embedded:
-            yield "how answers are read since an upgrade"
+            yield NEW_RULES
         if old.mapping != self.mapping:
             yield f"the mapping of the {_RUBRIC} grades"
 

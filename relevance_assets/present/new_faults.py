@@ -26,7 +26,9 @@ def did(found: Finding, context: Context) -> str:
 def statement(found: Finding, context: Context) -> Statement:
     worse, fixed = len(found.case_ids), len(found.fixed_ids)
     if not worse and found.outcome != "pass" and found.change:  # the questions are other ones
-        return Statement(f"{context.title(found)} rose by {found.change:.2f}.", _against_margin(found))
+        return Statement(
+            f"{context.title(found)} rose by {found.change:.2f}.", _against_margin(found)
+        )
     if not worse:
         return Statement(f"No case {did(found, context)}.")
     cases = count(found.out_of or found.counted, "case")

@@ -32,9 +32,7 @@ def between(daily: DatasetConfig, first: date, last: date) -> list[date]:
             f"The last day to judge is {yesterday(daily)}."
         )
     if min(first, last) < daily.start_date:
-        raise RelevanceError(
-            f"{min(first, last)} is before the dataset's start_date, {daily.start_date}."
-        )
+        raise NoFile(f"{min(first, last)} is before the dataset's start_date, {daily.start_date}.")
     if first > last:
         raise RelevanceError(f"The first day, {first}, is after the last, {last}. Swap them.")
     return [first + ONE_DAY * later for later in range((last - first).days + 1)]
@@ -67,6 +65,7 @@ def of_file(root: Path, daily: DatasetConfig, file: Path) -> date | None:
 
 
 def require_file(root: Path, name: str, daily: DatasetConfig, day: date) -> None:
+    between(daily, day, day)
     try:
         sources.locate(root, daily.on(day).path)
     except RelevanceError as error:

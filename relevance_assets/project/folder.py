@@ -112,11 +112,10 @@ class Project:
         """For a run of a daily dataset: at this day, or else at yesterday."""
         if not self.dataset(dataset).start_date:
             return self
-        daily = self.config.datasets[dataset]
-        day = day or days.yesterday(daily)
-        return replace(self, day=days.between(daily, day, day)[0])
+        return replace(self, day=day or days.yesterday(self.config.datasets[dataset]))
 
     def require_file(self, dataset: str) -> None:
+        """Of the day, if there is one."""
         if self.day:
             days.require_file(self.root, dataset, self.config.datasets[dataset], self.day)
 

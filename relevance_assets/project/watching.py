@@ -12,7 +12,8 @@ from relevance_assets.config.systems import PACING
 from relevance_assets.domain import keys
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation, now
-from relevance_assets.domain.versions import JudgeVersion
+from relevance_assets.domain.versions import NEW_RULES, JudgeVersion
+from relevance_assets.project import days
 from relevance_assets.project.folder import Project
 from relevance_assets.project.locks import dataset_is_locked
 from relevance_assets.text.plain import listed
@@ -21,7 +22,7 @@ from relevance_assets.warehouse import alerts, evaluations
 # A dataset's keys that change no case.
 _NOT_ABOUT_CONTENT = {"path", "start_date", "schedule", "timezone", "gate", "rubrics"}
 _NOT_ABOUT_CONTENT |= {"command_timeout", "function_timeout", "function_concurrency"}
-REASON_LENGTH = 70  # what fits a tag in Dagster's list of runs
+REASON_LENGTH = 64  # it is a tag in Dagster's list of runs
 ALERT_DELAY = timedelta(minutes=2)  # from a run's failure to its alert, at most
 
 
@@ -77,16 +78,16 @@ def tick(
     """
     if running or dataset_is_locked(project, dataset):
         # That run may be judging the very change. Its evaluation will say what it read.
-        waiting = cursor.model_copy(update={"pending": None})
+        waiting = cursor.model_copy(update={"pending": None, "mended_at": now()})
         return Tick(cursor=waiting, reason="Waiting for the run that is under way.")
+    if cursor.mended_at is None:  # a sensor that was already running has seen nothing mended
+        cursor = cursor.model_copy(update={"mended_at": now() if cursor.settled else datetime.min})
     # A run from the command line or the UI counts as much as one of the sensor's own.
     with project.warehouse.open() as db:
         last = evaluations.latest_of_own_outputs(db, dataset)
-        failure = alerts.last_failure(db, dataset)
-    if is_daily := bool(project.dataset(dataset).start_date):
-        project = project.on(dataset, (failure and failure.day) or project.newest_day(dataset))
-        project.require_file(dataset)
-    source = project.dataset(dataset)
+        failures = alerts.failures(db, dataset)
+    project, failure = _to_watch(project, dataset, failures)
+    source, is_daily = project.dataset(dataset), project.day is not None
     # Traffic arrives all day, and a run for each new file would spend one budget after another.
     is_traffic = bool(source.sample and source.schedule and cursor.settled and not cursor.problem)
     is_started_elsewhere = is_daily or has_upstream
@@ -103,10 +104,10 @@ def tick(
         moved = cursor.model_copy(update={"pending": None, **changes})
         return Tick(cursor=moved, reason=reason, run_key=run_key, day=project.day)
 
-    if cursor.mended_at is None:  # a sensor that was already running has seen nothing mended
-        cursor = cursor.model_copy(update={"mended_at": now() if cursor.settled else datetime.min})
     if last and last.created_at > cursor.since:
         done = {"settled": _seen_by(last), "since": last.created_at, "asked": None}
+        # It has resolved its own failure. Those of other days may have been mended before it.
+        done |= {"mended_at": datetime.min} if is_daily else {}
         cursor = cursor.model_copy(update=done)
     if files_wait and cursor.settled:
         seen = seen.model_copy(update={"files": cursor.settled.files})
@@ -135,6 +136,20 @@ def tick(
     count, at = cursor.count + 1, now()
     key = f"{at:%Y%m%d%H%M%S}-{count}-{seen.key}"
     return result(changed, key, count=count, settled=seen, since=at, mended_at=at, asked=config)
+
+
+def _to_watch(
+    project: Project, dataset: str, failures: list[alerts.Failure]
+) -> tuple[Project, alerts.Failure | None]:
+    """A daily dataset is watched at the first failed day that has a file, or else at its newest."""
+    if not project.dataset(dataset).start_date:
+        return project, next(reversed(failures), None)
+    daily = project.config.datasets[dataset]
+    come = (one for one in failures if one.day and days.files(project.root, daily, one.day))
+    failure = next(come, None)
+    project = project.on(dataset, failure.day if failure else project.newest_day(dataset))
+    project.require_file(dataset)
+    return project, failure
 
 
 def _is_mended(cursor: Cursor, failure: alerts.Failure, files: list[Path]) -> bool:
@@ -186,7 +201,7 @@ def _seen_by(evaluation: Evaluation) -> Seen:
 
 def _describe(before: Seen, after: Seen) -> str:
     """With as much detail as fits."""
-    changes = after.judge.changes(before.judge)
+    changes = [one for one in after.judge.changes(before.judge) if one != NEW_RULES]
     if before.files != after.files:
         changes.append("the dataset")
     changes = changes or ["the judge"]

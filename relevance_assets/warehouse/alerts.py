@@ -54,17 +54,15 @@ def failed_day(alert: Alert, dataset: str) -> date | None:
     return date.fromisoformat(alert.subject) if has_day else None
 
 
-def last_failure(db: Database, dataset: str) -> Failure | None:
-    """Among the failed runs whose alert stands."""
+def failures(db: Database, dataset: str) -> list[Failure]:
+    """The failed runs whose alert stands, the oldest first."""
     rows = db.rows(
-        """SELECT kind, subject, message, created_at FROM alerts
+        """SELECT created_at, kind, subject, message FROM alerts
         WHERE dataset = $dataset AND current AND state = 'raised' AND kind = 'run'
-        ORDER BY created_at DESC LIMIT 1""",
+        ORDER BY created_at""",
         dataset=dataset,
     )
-    for row in rows:
-        return Failure(row.pop("created_at"), failed_day(Alert(**row), dataset))
-    return None
+    return [Failure(row.pop("created_at"), failed_day(Alert(**row), dataset)) for row in rows]
 
 
 def standing_at(db: Database, evaluation: Evaluation) -> list[tuple[Alert, str | None]]:

@@ -105,6 +105,17 @@ def test_a_daily_dataset_stops_no_other_datasets_run_or_gate(daily):
     assert [one["dataset"] for one in gated] == ["golden"]
 
 
+def test_other_questions_than_the_baselines_are_no_finding_of_a_day(daily):
+    daily.configure(support={"gate": {}})
+    write_day(daily, 1, 5, cases=30)
+    write_day(daily, 2, 1, cases=30)
+    own = run(daily, 1, 2)["evaluation_id"]
+    found = daily.sql(
+        "SELECT kind FROM findings WHERE evaluation_id = ? AND outcome <> 'pass'", own
+    )
+    assert ("drift",) in found and ("cases",) not in found
+
+
 def test_other_outputs_need_their_day_and_are_a_trial(daily):
     write_day(daily, 1, 5)
     other = daily.write(traffic(day(1), 2), "other.jsonl")

@@ -89,6 +89,22 @@ def test_a_late_file_is_judged_when_it_comes_and_its_alert_clears(workspace, ins
     assert [request.partition_key for request in sensor.requests()] == [day(4)]
 
 
+def test_late_files_that_come_together_are_each_judged(workspace, instance):
+    make_daily(workspace)
+    definitions = build_definitions(workspace.root)
+    sensor = Sensor(definitions, instance)
+    for number in (2, 3, 4):
+        (request,) = scheduled(definitions, instance, datetime(2025, 3, number, 6, tzinfo=UTC))
+        notice_failure(definitions, instance, run(definitions, instance, request, "support_drift"))
+    for number in (1, 2):
+        write_day(workspace, number, 5)
+    for number in (1, 2):
+        (request,) = sensor.requests(2)
+        assert run(definitions, instance, request).success
+        assert request.partition_key == day(number)
+    assert (workspace.sql(ALERTS), sensor.requests()) == ([("run", day(3))], [])
+
+
 @pytest.mark.parametrize("more", [{}, {"sample": 5}])
 def test_a_restored_file_makes_up_for_the_scheduled_run_once(workspace, instance, more):
     workspace.configure(support={"schedule": "@daily", **more})

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from relevance_assets.evaluation import alerts
 from relevance_assets.evaluation.steps import run_steps
 from relevance_assets.project import watching
 from relevance_assets.warehouse import evaluations
@@ -180,3 +181,28 @@ def test_a_tick_says_why_it_runs_or_waits(workspace, sensor):
     assert "to embedded)" in sensor.ticks(2)[0]
     (workspace.root / "answer.md").write_text(PROMPT)
     assert "reads no prompt" in sensor.ticks(2)[0]
+
+
+def test_a_reason_names_one_change_once_and_is_short(workspace, sensor):
+    rubrics = ["answer", "passage", "faithfulness", "correctness", "recall"]
+    workspace.configure(support={"rubrics": rubrics})
+    sensor.ticks()
+    workspace.configure(judge={"model": "judge-b"})
+    (reason,) = sensor.ticks()
+    assert (reason.count("model"), reason.count("judge-b")) == (1, 1)
+    workspace.configure(judge={"model": "long-" * 20, "max_tokens": 500}, support={"sample": 1})
+    workspace.configure(support={"rubrics": rubrics[:2]})
+    (workspace.root / "answer.md").write_text("Strictly. " + PROMPT)
+    (reason,) = sensor.ticks()
+    assert "model" in reason and len(reason) <= watching.REASON_LENGTH
+
+
+def test_an_upgrade_makes_up_for_no_run_that_failed_before_it(workspace, sensor):
+    sensor.ticks()
+    alerts.run_failed(workspace.project, "support", "It is gone.", print)
+    workspace.write([case("a", 5)])
+    stored = sensor.cursor.model_dump(exclude={"broken_at", "mended_at"})
+    sensor.cursor = watching.Cursor(**stored | {"was_broken": True})
+    assert sensor.ticks() == []
+    workspace.write([case("a", 5)])
+    assert len(sensor.ticks(6)) == 1
