@@ -55,7 +55,7 @@ def _show(found: Sequence["Listing"]) -> None:
             rows.append(
                 [
                     entry.evaluation.evaluation_id,
-                    entry.evaluation.name or "",
+                    entry.evaluation.label,
                     f"{entry.evaluation.cases:,}",
                     *(display.number(entry.means.get(name)) for name in one.columns),
                     ", ".join([*notes, *entry.notes]),

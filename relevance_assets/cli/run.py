@@ -223,7 +223,7 @@ def coverage_status(summaries: Iterable["Summary"]) -> int:
 
 def estimate(
     shell: Shell,
-    runs: Iterable[tuple["Target", "Options"]],
+    runs: Sequence[tuple["Target", "Options"]],
     *,
     gated: bool = False,
     judge_again: bool = False,
@@ -235,10 +235,20 @@ def estimate(
 
     rubrics: dict[str, Estimate] = {}
     rests_on, if_all_new, may_look_again = dict[str, str](), Estimate(), False
+    estimated: set[str] = set()
     for target, options in runs:
         with shell.observer() as observer:
             run = Run(target.project, target.dataset, "", options, observer, gated=gated)
-            found = dry_run.estimate(run, judge_again=judge_again)
+            follows = target.dataset in estimated
+            try:
+                found = dry_run.estimate(run, judge_again=judge_again, follows=follows)
+            except RelevanceError as error:
+                leaves_nothing = not estimated and target is runs[-1][0]
+                if leaves_nothing or not target.project.day:
+                    raise
+                observer.notify(f"{target.project.day} is left out. {error}")
+                continue
+        estimated.add(target.dataset)
         for name, own in found.rubrics.items():
             rubrics[name] = rubrics.get(name, Estimate()) + own
         if_all_new += found.if_all_new

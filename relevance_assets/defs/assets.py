@@ -20,6 +20,7 @@ from relevance_assets.defs import checks, io_manager, metadata
 from relevance_assets.defs.freshness import freshness_policy
 from relevance_assets.defs.materializing import materialize
 from relevance_assets.defs.resources import CASES_FILE, JOBS_OF, Dataset, as_dagster_failure
+from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.evaluation.steps import STEPS, Step
 from relevance_assets.project.frames import save_cases
 from relevance_assets.text.plain import prose
@@ -60,12 +61,25 @@ def _cases_file(dataset: Dataset, upstream: dg.AssetKey) -> dg.AssetsDefinition:
     )
     def save(context: dg.AssetExecutionContext, cases: pd.DataFrame) -> None:
         with as_dagster_failure():
+            if dataset.partitions and not _has_same_days(context):
+                raise RelevanceError(
+                    f"Dataset {dataset.name} is daily, so {upstream.to_user_string()} needs a "
+                    "partition for each day too, or every day would get the same cases."
+                )
             project = dataset.reload().on(dataset.name, dataset.day_of(context.run))
             path = save_cases(project, dataset.name, cases)
         shown = {"path": dg.MetadataValue.path(path), "dagster/row_count": len(cases)}
         context.add_output_metadata(shown)
 
     return save
+
+
+def _has_same_days(context: dg.AssetExecutionContext) -> bool:
+    try:
+        given = context.asset_partitions_time_window_for_input("cases")
+    except ValueError:  # it has no partitions, or not by time
+        return False
+    return bool(given == context.partition_time_window)
 
 
 def _spec(dataset: Dataset, step: Step, name: str) -> dg.AssetSpec:

@@ -109,7 +109,9 @@ class _Work:
 
     def _again(self, step: Step, evaluation: Evaluation, *, again: bool) -> dg.AssetCheckResult:
         suite = step.suite(self._run, evaluation, again) if step.suite else []
-        return checks.of_step(self._run, step, evaluation, suite)
+        found = checks.of_step(self._run, step, evaluation, suite)
+        about = f"Of the asset's latest evaluation, {evaluation.evaluation_id}, not of this run:"
+        return found if again else found._replace(description=f"{about}\n\n{found.description}")
 
     def _shows(self, name: str) -> bool:
         """An experiment is not what the assets hold. Of a gate's candidate, only the verdict is."""

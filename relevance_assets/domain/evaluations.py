@@ -94,6 +94,11 @@ class Evaluation:
         return datetime.combine(self.day, time.min) if self.day else self.created_at
 
     @property
+    def label(self) -> str:
+        """Its day and its name, for lists. Empty if it has neither."""
+        return ", ".join(dict.fromkeys(str(one) for one in (self.day, self.name) if one))
+
+    @property
     def title(self) -> str:
         return f'"{self.name}"' if self.name else self.evaluation_id
 

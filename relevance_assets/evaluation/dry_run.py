@@ -39,10 +39,15 @@ class DryRun(NamedTuple):
     may_look_again: bool = False  # at close calls, which only the grades will show
 
 
-def estimate(run: Run, *, judge_again: bool = False) -> DryRun:
-    """With `judge_again`, as if each model had just begun a new epoch."""
+def estimate(run: Run, *, judge_again: bool = False, follows: bool = False) -> DryRun:
+    """With `judge_again`, as if each model had just begun a new epoch.
+
+    `follows`: another run of the dataset comes first, and pays for the baseline and the labels.
+    """
+    if follows:
+        run = replace(run, options=run.options.model_copy(update={"compare": False}))
     if not run.asks_system:
-        return _estimate(run, inputs.read_cases(run).cases, judge_again)
+        return _estimate(run, inputs.read_cases(run).cases, judge_again, follows)
     golden = inputs.sample(sources.read(run.source, run.project.root).cases, run.options.limit)
     golden = Joined([golden, removed_cases(run, golden)])
     known, rests_on = _known_outputs(run, golden)
@@ -50,7 +55,7 @@ def estimate(run: Run, *, judge_again: bool = False) -> DryRun:
     likely = {case.id: known.get(case.id) or _as_new(next(others)) for case in golden}
     all_new = {case_id: _as_new(output) for case_id, output in likely.items()}
     found, most = (
-        _estimate(run, outputs.merge(golden, given, str, Log("")), judge_again)
+        _estimate(run, outputs.merge(golden, given, str, Log("")), judge_again, follows)
         for given in (likely, all_new)
     )
     return most._replace(rubrics=found.rubrics, rests_on=rests_on)
@@ -81,7 +86,7 @@ def _as_new(output: Case) -> Case:
     return Case(output.id, output.query, answer=answer, passages=passages)
 
 
-def _estimate(run: Run, cases: Sequence[Case], judge_again: bool) -> DryRun:
+def _estimate(run: Run, cases: Sequence[Case], judge_again: bool, follows: bool) -> DryRun:
     version = run.judge_version()
     with run.project.ledger() as ledger:
         runner = new_runner(run.with_options(), ledger, version, run.observer)
@@ -100,6 +105,8 @@ def _estimate(run: Run, cases: Sequence[Case], judge_again: bool) -> DryRun:
             labels.take_labels(db, evaluation, rubrics_of(version).values())
             evaluation = with_baseline(db, run, evaluation)
             scene, planned = canary.Scene.load(db, evaluation), plan(db, evaluation, runner.epochs)
+            if follows:
+                planned = replace(planned, parts=planned.parts[:1])
             is_repeat = reuse.find(db, run, evaluation, planned, ledger) is not None
             may_probe = canary.may_be_due(db, run, evaluation, ledger)
             probed = canary.due_models(run, runner, scene) if may_probe else set()

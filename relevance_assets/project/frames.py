@@ -1,6 +1,7 @@
 """Saves an upstream asset's DataFrame as a dataset's file, which every command can then read."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from relevance_assets.domain.keys import digest
 from relevance_assets.project.folder import Project
 from relevance_assets.project.watching import file_digest
 from relevance_assets.sources import values
-from relevance_assets.sources.reading import Log
+from relevance_assets.sources.reading import BadValue, brief
 
 
 def save_cases(project: Project, dataset: str, frame: Any) -> Path:
@@ -28,13 +29,25 @@ def save_cases(project: Project, dataset: str, frame: Any) -> Path:
             "left as it is. Move it away, or give the dataset another path."
         )
     with replacing(path) as draft:
-        with draft.open("w", encoding="utf-8") as file, Log("The asset's DataFrame").opening():
-            for record in sources.records_of(frame):
-                file.write(json.dumps(values.plain(record), default=str) + "\n")
+        with draft.open("w", encoding="utf-8") as file:
+            file.writelines(_line(*row) for row in enumerate(sources.records_of(frame), 1))
         receipt = _receipt(project, draft)
         receipt.parent.mkdir(exist_ok=True)
         receipt.touch()
     return path
+
+
+def _line(number: int, record: Mapping[Any, Any]) -> str:
+    """A date or a decimal becomes text. What has no form as text, such as bytes, is refused."""
+    fields = []
+    for column, value in record.items():
+        try:
+            written = json.dumps(values.plain(value), default=values.text)
+        except BadValue as fault:
+            where = f"The upstream DataFrame, row {number}, column {brief(column)}"
+            raise RelevanceError(f"{where}: {fault}") from None
+        fields.append(f"{json.dumps(str(column))}: {written}")
+    return "{" + ", ".join(fields) + "}\n"
 
 
 def _receipt(project: Project, file: Path) -> Path:

@@ -6,7 +6,7 @@ only that it failed. This way our assets load, and their run names the mistake.
 
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -24,31 +24,37 @@ _HEADER = re.compile(r"""^\s*\[\s*datasets\s*\.\s*["']?([A-Za-z0-9_-]{1,100})"""
 _FILE = "definitions.json"
 
 
-def load(root: Path, expected: Iterable[str]) -> tuple[Project, str | None]:
+def load(root: Path, expected: Collection[str]) -> tuple[Project, str | None]:
     """The project; or else its outline, with the `expected` datasets too, and the mistake."""
+    last = _last_loaded(root)
     try:
         project = Project.load(root)
+        for name in (name for name in expected if name in last.datasets):
+            project.dataset(name)  # it was there, so the mistake is the config's
     except RelevanceError as error:
         if not root.is_dir():
             raise
-        return Project(root, _despite_a_mistake(root, expected)), str(error)
+        return Project(root, _despite_a_mistake(root, last, expected)), str(error)
     if project.config.datasets:
         with suppress(OSError), replacing(project.state / _FILE) as draft:
             draft.write_text(project.config.model_dump_json(include=_OUTLINE), encoding="utf-8")
     return project, None
 
 
-def _despite_a_mistake(root: Path, expected: Iterable[str]) -> config.Config:
-    """As it was last loaded, or else as far as the file can be made out."""
+def _last_loaded(root: Path) -> config.Config:
     try:
-        known = config.Config.model_validate_json((root / ".relevance" / _FILE).read_bytes())
+        return config.Config.model_validate_json((root / ".relevance" / _FILE).read_bytes())
     except (OSError, ValueError):
-        known = config.Config()
-    datasets = dict(known.datasets or _legible(root))
+        return config.Config()
+
+
+def _despite_a_mistake(root: Path, last: config.Config, expected: Collection[str]) -> config.Config:
+    """As it was last loaded, or else as far as the file can be made out."""
+    datasets = dict(last.datasets or _legible(root))
     for name in expected if datasets else [*expected] or ["relevance"]:
         datasets.setdefault(name, DatasetConfig(path=Path()))
     distinct = {name.replace("-", "_"): name for name in datasets}.values()
-    return known.model_copy(update={"datasets": {name: datasets[name] for name in distinct}})
+    return last.model_copy(update={"datasets": {name: datasets[name] for name in distinct}})
 
 
 def _legible(root: Path) -> Iterator[tuple[str, DatasetConfig]]:

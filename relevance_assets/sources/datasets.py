@@ -10,6 +10,7 @@ from typing import Any
 from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain import marks
 from relevance_assets.domain.cases import Case
+from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.spool import Spool
 from relevance_assets.sources import (
     cases,
@@ -65,6 +66,10 @@ def records_of(cases: Any) -> Any:
     """A DataFrame's rows as dicts. Its named index, as after `set_index("id")`, is a column too."""
     if not hasattr(cases, "to_dict"):
         return cases
+    for name in set(cases.columns[cases.columns.duplicated()]):
+        first, *others = (column for _, column in cases[name].items())
+        if not all(map(first.equals, others)):
+            raise RelevanceError(f"The DataFrame has several columns named {name}. Keep one.")
     named = [name for name in cases.index.names if name is not None and name not in cases.columns]
     return (cases.reset_index(named) if named else cases).to_dict("records")
 

@@ -98,14 +98,15 @@ def history_ids(db: Database) -> set[str]:
 
 
 def find(db: Database, reference: str | None, dataset: str | None = None) -> Evaluation:
-    """A complete evaluation by its id or name; a name used twice means the later one.
+    """A complete evaluation by its id, name or day; one used twice means the later.
 
     With no reference, the last one made.
     """
     found = select(
         db,
         f"""{COMPLETE} AND ($dataset IS NULL OR dataset = $dataset)
-        AND ($reference IS NULL OR $reference IN (evaluation_id, name))""",
+        AND ($reference IS NULL OR $reference IN (evaluation_id, name)
+            OR $reference = day::VARCHAR AND NOT (experiment OR gated))""",
         1 if reference is None else None,
         dataset=dataset,
         reference=reference,

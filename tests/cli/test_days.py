@@ -116,6 +116,26 @@ def test_other_questions_than_the_baselines_are_no_finding_of_a_day(daily):
     assert ("drift",) in found and ("cases",) not in found
 
 
+def test_a_day_means_its_last_real_evaluation_whatever_its_name(daily):
+    write_day(daily, 1, 2)
+    run(daily, 1)
+    write_day(daily, 1, 5)
+    fixed = run(daily, 1, 1, "--name", "fixed")["evaluation_id"]
+    run(daily, 1, 1, "--trial")
+    assert daily.cli("report", "--evaluation", day(1), "--json")["evaluation_id"] == fixed
+
+
+def test_a_ranges_dry_run_counts_the_baseline_once_and_passes_over_a_bad_day(daily):
+    for number in (1, 2, 3):
+        write_day(daily, number, 5)
+    run(daily, 1)
+    daily.write([], f"logs/{day(4)}.jsonl")
+    daily.configure(judge={"model": "judge-b"})
+    expected, sent = run(daily, 2, 5, "--dry-run")["requests"], daily.endpoint.stats["requests"]
+    run(daily, 2, 5, status=2)
+    assert expected == daily.endpoint.stats["requests"] - sent == 18
+
+
 def test_other_outputs_need_their_day_and_are_a_trial(daily):
     write_day(daily, 1, 5)
     other = daily.write(traffic(day(1), 2), "other.jsonl")

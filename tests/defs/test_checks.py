@@ -73,9 +73,11 @@ def test_a_trial_leaves_the_assets_and_their_checks_as_they_were(workspace, inst
     real, trial = (launch(definitions, instance, None, one) for one in (None, options))
     assert (trial.success, materialized(trial)) == (True, set())
     before, after = (
-        {(one.asset_key, one.passed, one.description) for one in run.get_asset_check_evaluations()}
+        {(one.asset_key, one.passed) for one in run.get_asset_check_evaluations()}
         for run in (real, trial)
     )
     assert (len(after), after) == (4, before)
+    shown = real.asset_value(key("report"))
+    assert all(shown in one.description for one in trial.get_asset_check_evaluations())
     ((own,),) = workspace.sql("SELECT evaluation_id FROM evaluations WHERE experiment")
     assert any(f"{own}.html" in log.user_message for log in instance.all_logs(trial.run_id))

@@ -66,6 +66,23 @@ def test_each_day_gets_its_own_dataframe_and_hands_on_its_own_rows(workspace, in
     assert (workspace.sql("FROM alerts"), both.schedules) == ([], [])
 
 
+@pytest.mark.parametrize(
+    "partitions", [None, dg.MonthlyPartitionsDefinition(day(1))], ids=["none", "months"]
+)
+def test_a_dataframe_that_is_not_of_one_day_is_refused(workspace, instance, partitions):
+    make_daily(workspace)
+
+    @dg.asset(partitions_def=partitions)
+    def log():
+        return pd.DataFrame(traffic("all", 5))
+
+    files = {"io_manager": dg.FilesystemIOManager(base_dir=str(workspace.root))}
+    theirs = dg.Definitions([log], resources=files)
+    both = dg.Definitions.merge(theirs, build_definitions(workspace.root, cases={"support": log}))
+    dg.materialize([log], resources=files, partition_key=partitions and day(1))
+    assert "each day" in failure(launch(both, instance, partition_key=day(1)))
+
+
 def test_a_late_file_is_judged_when_it_comes_and_its_alert_clears(workspace, instance):
     make_daily(workspace)
     definitions = build_definitions(workspace.root)

@@ -92,16 +92,44 @@ def test_read_names_what_is_wrong(workspace, table, evaluation, folder, named):
 def test_a_dataframe_is_saved_over_its_own_file_alone(workspace, instance):
     @dg.asset
     def log():
-        return pd.DataFrame([case("a", 5, 4), case("b", None, 2)]).set_index("id")
+        return (
+            pd.DataFrame([case("a", 5, 4), case("b", None, 2)])
+            .set_index("id")
+            .assign(time=pd.Timestamp("2025-03-01 08:00"))
+        )
 
     definitions = merged(workspace, log, cases={"support": log})
     for _ in range(2):
         made = launch(definitions, instance, None).asset_value(key("report"))
     cases = read("golden_dataset", made, workspace.root)
     assert (list(cases["case_id"]), list(cases["answer"].isna())) == (["a", "b"], [False, True])
+    assert set(cases["time"]) == {pd.Timestamp("2025-03-01 08:00")}
     edited = workspace.write([case("a", 5, 4, answer_label=1)]).read_text()
     assert "golden.jsonl" in failure(launch(definitions, instance, None))
     assert (workspace.root / "golden.jsonl").read_text() == edited
+
+
+@pytest.mark.parametrize(
+    ("frame", "named"),
+    [
+        (pd.DataFrame([{"query": "Why?", "answer": b"So."}]), "row 1, column answer"),
+        (pd.DataFrame([{"query": "Why?", "passages": {"a", "b"}}]), "row 1, column passages"),
+        (pd.DataFrame([["Why?", "a", "b"]], columns=["query", "answer", "answer"]), "answer"),
+    ],
+)
+def test_what_a_dataframe_holds_in_place_of_text_is_refused(workspace, instance, frame, named):
+    log = dg.asset(name="log")(lambda: frame)
+    assert named in failure(launch(merged(workspace, log, cases={"support": log}), instance, None))
+    assert not (workspace.root / "golden.jsonl").exists()
+
+
+def test_a_dataset_whose_name_is_mistyped_later_still_loads(workspace, instance):
+    build_definitions(workspace.root, deps={"support": ["export"]})
+    file = workspace.root / "relevance.toml"
+    file.write_text(file.read_text().replace("support", "suport"))
+    for _ in range(2):
+        definitions = build_definitions(workspace.root, deps={"support": ["export"]})
+    assert "suport" in failure(launch(definitions, instance))
 
 
 def test_the_report_alone_needs_no_dataframe(workspace, instance):
