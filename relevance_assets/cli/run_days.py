@@ -28,7 +28,6 @@ def evaluate_each(
     for target, options in planned:
         click.echo(f"{target.dataset}, {target.project.day}", err=True)
         try:
-            target.project.require_file(target.dataset)
             outcomes.append(evaluate(target, options))
         except (BudgetSpent, EndpointError):
             raise  # every later day would meet it too

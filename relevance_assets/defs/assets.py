@@ -93,7 +93,9 @@ def _spec(dataset: Dataset, step: Step, name: str) -> dg.AssetSpec:
     if dataset.browsed:  # the columns' types take most of a second to work out
         shown = metadata.of_table(dataset, name) if table else {}
         shown["dagster/code_references"] = _code(dataset, step, name)
-    policy = freshness_policy(dataset.schedule, dataset.config.timezone)
+    policy = None
+    if step.stage == "complete":
+        policy = freshness_policy(dataset.schedule, dataset.config.timezone)
     return dg.AssetSpec(
         dataset.key(name),
         deps=own or dataset.upstream,
@@ -104,7 +106,7 @@ def _spec(dataset: Dataset, step: Step, name: str) -> dg.AssetSpec:
         metadata=shown,
         partitions_def=dataset.partitions,
         automation_condition=_condition(dataset, is_first=not own) if dataset.upstream else None,
-        freshness_policy=policy if step.stage == "complete" else None,
+        freshness_policy=policy,
         skippable=True,
     ).with_io_manager_key(io_manager.KEY)
 

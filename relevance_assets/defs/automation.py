@@ -130,7 +130,7 @@ def _cause(failed_steps: list[dg.DagsterEvent], dataset: Dataset) -> str | None:
         if failure.user_failure_data and failure.user_failure_data.description:
             return failure.user_failure_data.description
     try:  # a run that can't load its definitions fails before any step
-        dataset.reload().dataset(dataset.name)
+        dataset.reload().section(dataset.name)
     except RelevanceError as error:
         return str(error)
     return None

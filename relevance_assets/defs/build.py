@@ -39,7 +39,7 @@ def build_definitions(
     root, deps, cases = Path(project).resolve(), deps or {}, cases or {}
     loaded, mistake = outline.load(root, [*deps, *cases])
     for name in (*deps, *cases):
-        loaded.dataset(name)  # refuses an unknown one
+        loaded.section(name)  # refuses an unknown one
     reports.serve_under_dev(loaded)
     prefix = key_prefix.split("/") if isinstance(key_prefix, str) else key_prefix or ()
 

@@ -6,6 +6,7 @@ the UI shows for its parent, in any process and under any executor, and nothing 
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 import dagster as dg
 
@@ -55,16 +56,17 @@ class EvaluationIds(dg.IOManager):
 
     def load_input(self, context: dg.InputContext) -> EvaluationId | dict[str, EvaluationId]:
         """An asset that spans several days gets the id of each that was judged, by its day."""
-        keys, days = [context.asset_key], [None]
-        if context.has_asset_partitions:
-            days = context.asset_partition_keys  # type: ignore[assignment]
-        if len(days) == 1 and (context.has_partition_key or days == [None]):
-            with as_dagster_failure():
-                return handed_on(self._instance, self._run, keys, days[0])
+        id_of = partial(handed_on, self._instance, self._run, [context.asset_key])
+        with as_dagster_failure():
+            if not context.has_asset_partitions:
+                return id_of(None)
+            days = context.asset_partition_keys
+            if len(days) == 1 and context.has_partition_key:
+                return id_of(days[0])
         ids = {}
         for day in days:
             with suppress(Refusal):
-                ids[str(day)] = handed_on(self._instance, self._run, keys, day)
+                ids[day] = id_of(day)
         return ids
 
 

@@ -75,7 +75,7 @@ class Dataset:
 
     @property
     def config(self) -> DatasetConfig:
-        return self.project.config.datasets[self.name]
+        return self.project.section(self.name)
 
     @property
     def schedule(self) -> str | None:
@@ -121,7 +121,7 @@ def requested(dataset: Dataset, context: dg.AssetExecutionContext) -> Run:
     if reason:
         context.log.info(reason)
     project, day = dataset.reload(), dataset.day_of(context.run)
-    if bool(project.dataset(dataset.name).start_date) != bool(dataset.partitions):
+    if bool(project.section(dataset.name).start_date) != bool(dataset.partitions):
         raise RelevanceError(
             f"Dataset {dataset.name} has gained or lost its start_date. Reload the definitions."
         )

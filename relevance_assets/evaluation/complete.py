@@ -67,7 +67,7 @@ def report_drift(run: Run, evaluation_id: EvaluationId) -> Evaluation:
 
 def _is_past(db: Database, run: Run, day: date) -> bool:
     """Whether a later day shows, or will show, how the system is doing now."""
-    daily = run.project.config.datasets[run.dataset]
+    daily = run.project.section(run.dataset)
     last = evaluations.latest(db, run.dataset)
     newest = days.yesterday(daily) if run.in_backfill else run.project.newest_day(run.dataset)
     return day < newest or bool(last and last.day and day < last.day)

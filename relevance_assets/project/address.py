@@ -5,11 +5,12 @@ A project may have two apps at once: one for this machine, and one that is share
 
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from relevance_assets.domain.files import replacing
 from relevance_assets.project.folder import Project
+from relevance_assets.project.locks import is_held
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 3001  # the one after Dagster's
@@ -43,11 +44,7 @@ def app_lock(project: Project, *, shared: bool) -> FileLock:
 
 
 def is_served(project: Project, *, shared: bool) -> bool:
-    try:
-        with app_lock(project, shared=shared).acquire(timeout=0):
-            return False
-    except Timeout:
-        return True
+    return is_held(app_lock(project, shared=shared))
 
 
 def _note(project: Project, shared: bool) -> Path:

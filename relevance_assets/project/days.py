@@ -26,7 +26,7 @@ def yesterday(daily: DatasetConfig, at: datetime | None = None) -> date:
 def between(daily: DatasetConfig, first: date, last: date) -> list[date]:
     """Both ends included."""
     assert daily.start_date
-    if last > yesterday(daily) or first > yesterday(daily):
+    if max(first, last) > yesterday(daily):
         raise RelevanceError(
             f"{max(first, last)} is not over yet in the time zone {daily.timezone}. "
             f"The last day to judge is {yesterday(daily)}."

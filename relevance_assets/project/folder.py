@@ -94,30 +94,34 @@ class Project:
                 raise RelevanceError(f"{error} Or move {own} away, to do without it.") from None
         return shared
 
-    def dataset(self, name: str) -> DatasetConfig:
+    def section(self, name: str) -> DatasetConfig:
+        """The dataset as the config has it. A daily one's path still holds `{date}`."""
         if name not in self.config.datasets:
             known = ", ".join(self.config.datasets) or "none"
             raise RelevanceError(
                 f"{config.FILE_NAME} has no dataset {name}. Its datasets: {known}."
             )
-        source = self.config.datasets[name]
+        return self.config.datasets[name]
+
+    def dataset(self, name: str) -> DatasetConfig:
+        """As it is to be read: a daily one at its day."""
+        source = self.section(name)
         return source.on(self.day or self.newest_day(name)) if source.start_date else source
 
     def newest_day(self, dataset: str) -> date:
         """Of a daily dataset: the last that has a file, or else yesterday."""
-        daily = self.config.datasets[dataset]
+        daily = self.section(dataset)
         return next(days.with_files(self.root, daily), days.yesterday(daily))
 
     def on(self, dataset: str, day: date | None) -> "Project":
         """For a run of a daily dataset: at this day, or else at yesterday."""
-        if not self.dataset(dataset).start_date:
-            return self
-        return replace(self, day=day or days.yesterday(self.config.datasets[dataset]))
+        source = self.section(dataset)
+        return replace(self, day=day or days.yesterday(source)) if source.start_date else self
 
     def require_file(self, dataset: str) -> None:
         """Of the day, if there is one."""
         if self.day:
-            days.require_file(self.root, dataset, self.config.datasets[dataset], self.day)
+            days.require_file(self.root, dataset, self.section(dataset), self.day)
 
     def source(self, dataset: str) -> DatasetConfig:
         """The dataset's section, with the system that is to be asked."""
@@ -141,7 +145,7 @@ class Project:
 
     def with_keys(self, dataset: str, **keys: object) -> "Project":
         """The project as if the dataset's section had these."""
-        source = self.config.datasets[dataset].model_copy(update=keys)
+        source = self.section(dataset).model_copy(update=keys)
         datasets = {**self.config.datasets, dataset: source}
         return replace(self, config=self.config.model_copy(update={"datasets": datasets}))
 

@@ -26,7 +26,7 @@ def remember(target: Target) -> None:
     if system.function:
         last = LastSystem(
             dataset=target.dataset,
-            path=Path(project.portable(project.config.datasets[target.dataset].path)),
+            path=Path(project.portable(project.section(target.dataset).path)),
             function=system.function,
             settings=dict(system.settings),
         )

@@ -18,8 +18,12 @@ def lock_dataset(
 
 
 def dataset_is_locked(project: Project, dataset: str) -> bool:
+    return is_held(_lock(project, "dataset", dataset))
+
+
+def is_held(lock: FileLock) -> bool:
     try:
-        with _lock(project, "dataset", dataset).acquire(timeout=0):
+        with lock.acquire(timeout=0):
             return False
     except Timeout:
         return True

@@ -30,7 +30,7 @@ def load(root: Path, expected: Collection[str]) -> tuple[Project, str | None]:
     try:
         project = Project.load(root)
         for name in (name for name in expected if name in last.datasets):
-            project.dataset(name)  # it was there, so the mistake is the config's
+            project.section(name)  # it was there, so the mistake is the config's
     except RelevanceError as error:
         if not root.is_dir():
             raise

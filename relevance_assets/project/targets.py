@@ -27,11 +27,8 @@ class Target:
 
     def on_days(self, first: date | None = None, last: date | None = None) -> list["Target"]:
         """One for each day of a daily dataset: those given, or its file's, or else yesterday."""
-        project, name, daily = (
-            self.project,
-            self.dataset,
-            self.project.config.datasets[self.dataset],
-        )
+        project, name = self.project, self.dataset
+        daily = project.section(name)
         if first is None:
             if daily.start_date and self.outputs:
                 raise RelevanceError(
@@ -88,7 +85,7 @@ def targets(project: Project, file: Path | None, name: str | None) -> list[Targe
         # With no datasets configured, an unknown name is no typo: the file founds the dataset.
         if path := earlier or (None if configured else file):
             project = project.with_dataset(name, Path(path))
-    project.dataset(name)  # refuses an unknown name
+    project.section(name)  # refuses an unknown name
     if file is None:
         return [Target(project, name)]
     return [
@@ -114,7 +111,7 @@ def _file_alone(project: Project, file: Path) -> Target:
 
 def _as_own(project: Project, name: str, file: Path) -> Target | None:
     """If it is the dataset's file, or that of one of its days."""
-    source = project.config.datasets[name]
+    source = project.section(name)
     if source.start_date and (day := days.of_file(project.root, source, file)):
         return Target(project.on(name, day), name)
     return Target(project, name) if (project.root / source.path).resolve() == file else None
@@ -122,7 +119,7 @@ def _as_own(project: Project, name: str, file: Path) -> Target | None:
 
 def _as_earlier(project: Project, name: str, file: Path) -> Target | None:
     """If it fits the dataset's pattern, and has other questions than those that are read now."""
-    root, source = project.root, project.config.datasets[name].model_copy(update={"sample": None})
+    root, source = project.root, project.section(name).model_copy(update={"sample": None})
     try:
         matches = sources.sources(source.model_copy(update={"files": sys.maxsize}), root)
         if file not in (path.resolve() for path in matches):

@@ -142,9 +142,9 @@ def _to_watch(
     project: Project, dataset: str, failures: list[alerts.Failure]
 ) -> tuple[Project, alerts.Failure | None]:
     """A daily dataset is watched at the first failed day that has a file, or else at its newest."""
-    if not project.dataset(dataset).start_date:
+    daily = project.section(dataset)
+    if not daily.start_date:
         return project, next(reversed(failures), None)
-    daily = project.config.datasets[dataset]
     come = (one for one in failures if one.day and days.files(project.root, daily, one.day))
     failure = next(come, None)
     project = project.on(dataset, failure.day if failure else project.newest_day(dataset))

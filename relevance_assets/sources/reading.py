@@ -68,9 +68,9 @@ class CaseKey(NamedTuple):
 class BadRows(RelevanceError):
     """A file is refused for some of its rows."""
 
-    def __init__(self, message: str, log: "Log | None" = None) -> None:
+    def __init__(self, message: str, log: "Log") -> None:
         super().__init__(message)
-        self.log = log or Log("")
+        self.log = log
 
 
 @dataclass
