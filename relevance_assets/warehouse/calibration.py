@@ -71,8 +71,9 @@ def drawn(db: Database, evaluation: Evaluation, rubric: Rubric) -> pd.DataFrame:
                     (($worth::DOUBLE[])[l.low] + ($worth::DOUBLE[])[l.high]) / 2) END AS label,
                 bool_or(l.audited) AS audited, list(text_key) FILTER (picked) AS picked
             FROM {SCORED_ITEMS} s JOIN internal.judgments USING (judgment_id)
-            LEFT JOIN (FROM {CURRENT} WHERE rubric = $rubric AND labelled_by = 'people') l
-                USING (text_key)
+            LEFT JOIN (
+                FROM {CURRENT} WHERE rubric = $rubric AND labelled_by = 'people' AND NOT objection
+            ) l USING (text_key)
             WHERE evaluation_id = $id AND s.snapshot_id = $snapshot AND s.rubric = $rubric
                 AND status <> 'abstained'
             GROUP BY s.case_id)

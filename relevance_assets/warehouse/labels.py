@@ -29,16 +29,18 @@ _IS_REVIEWED = "text_key IN (SELECT text_key FROM internal.labels WHERE source <
 _REVIEWS = f"""
     SELECT text_key, rubric, label_low AS low, label_high AS high, {PERSON} AS person, created_at
     FROM all_labels
-    WHERE dataset = $dataset AND standing AND source <> 'dataset' AND {_IS_REVIEWED}"""
+    WHERE dataset = $dataset AND standing AND source IN ('audit', 'flagged') AND {_IS_REVIEWED}"""
 OPINIONS = f"({_REVIEWS} AND NOT settles)"
 SETTLEMENTS = f"({_REVIEWS} AND settles)"
 
 # The one label of each text. `audited`: the random audit asked for it. `picked`: it is there only
 # because the item looked hard, which a correction of people's label in the file is not.
+# An objection is picked too, and since its author saw the grade, no audit may ever take it over.
 CURRENT = f"""(
     SELECT label_id, text_key, rubric, case_id, label_low AS low, label_high AS high, labelled_by,
         source = 'audit' OR (source = 'flagged' AND in_audit) AS audited,
-        source = 'flagged' AND NOT in_audit AND NOT in_file AS picked
+        source = 'objection' AS objection,
+        objection OR (source = 'flagged' AND NOT in_audit AND NOT in_file) AS picked
     FROM (FROM all_labels WHERE dataset = $dataset AND current) LEFT JOIN (
         SELECT text_key, bool_or(source = 'audit' AND NOT settles) AS in_audit,
             bool_or(source = 'dataset' AND labelled_by = 'people') AS in_file

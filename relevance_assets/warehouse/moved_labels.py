@@ -46,7 +46,8 @@ def _moved(rubric: Rubric, case: Case, labels: Sequence[Row]) -> Iterator[Row]:
         is_from_file = label["source"] == "dataset"
         if rubric.text_keys([Item(rubric.name, case, "", span=span)]) != [label["text_key"]]:
             continue  # the rubric has changed, and the label no longer answers its question
-        author = is_from_file, label["kind"], (label["reviewer"] or "").lower()
+        is_objection, reviewer = label["source"] == "objection", label["reviewer"] or ""
+        author = is_from_file, is_objection, label["kind"], reviewer.lower()
         has_moved = False
         for item, key, in_file in sentences:
             # A file says exactly which words it means.

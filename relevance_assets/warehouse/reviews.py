@@ -132,7 +132,7 @@ def said(db: Database, dataset: str, text_keys: Sequence[str]) -> dict[str, Said
         FROM internal.labels JOIN (
             SELECT label_id, standing FROM all_labels WHERE dataset = $dataset AND {_AMONG_KEYS})
         USING (label_id)
-        WHERE source <> 'dataset' AND kind IS DISTINCT FROM 'undone'
+        WHERE source IN ('audit', 'flagged') AND kind IS DISTINCT FROM 'undone'
         ORDER BY created_at, label_id DESC""",
         dataset=dataset,
         keys=list(text_keys),

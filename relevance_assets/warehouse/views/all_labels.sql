@@ -13,16 +13,17 @@ SELECT
     text_key,  -- Names the text that was judged, whatever its ids. <- golden_dataset.query, golden_dataset.answer, golden_dataset.gold_answer, passages.text
     low AS label_low,  -- The lowest level expected, counted from 1 for the worst. Null where a label was withdrawn. <- golden_dataset.answer_label_low, passages.label_low
     high AS label_high,  -- The highest level expected. <- golden_dataset.answer_label_high, passages.label_high
-    source,  -- dataset; audit for review of a random case; flagged for review of a hard item.
+    source,  -- dataset; audit for review of a random case; flagged for review of a hard item; objection for one given with the judge's grade in view.
     labelled_by,  -- people or model.
     reviewer,  -- Who gave it in review.
     note,  -- The reviewer's note.
     created_at,  -- When it was stored, in UTC.
     standing AND row_number() OVER (
         PARTITION BY text_key, dataset, rubric
-        ORDER BY standing DESC, corrects_review DESC, settles DESC, in_the_middle DESC
+        ORDER BY standing DESC, corrects_review DESC, settles DESC, in_the_middle DESC,
+            source = 'objection', created_at DESC, label_id
     ) = 1
-        AS current,  -- Whether it is the text's label now: a settlement, else the middle one of the reviewers' labels, else the file's. People's later change to the file comes before all.
+        AS current,  -- Whether it is the text's label now: a settlement, else the middle one of the reviewers' labels, else the file's, else the latest objection. People's later change to the file comes before all.
     standing,  -- Whether it is its reviewer's or its file's last word on the text.
     settles  -- Whether it was given to settle a disagreement between reviewers.
 FROM (
@@ -30,7 +31,7 @@ FROM (
     SELECT *,
         (source = 'dataset' AND labelled_by = 'people'
             AND max(created_at) FILTER (source = 'dataset' AND differs) OVER same_text
-                > max(created_at) FILTER (standing AND source <> 'dataset') OVER same_text
+                > max(created_at) FILTER (opinion OR standing AND settles) OVER same_text
         ) IS TRUE AS corrects_review,
         /* Of two middle labels, the text's hash picks one. Always the lower would bias means. */
         opinion AND row_number() OVER (
@@ -41,15 +42,16 @@ FROM (
         SELECT *, kind IS NOT DISTINCT FROM 'settlement' AS settles,
             low IS NOT NULL AND kind IS DISTINCT FROM 'undone'
                 AND row_number() OVER newest_first = 1 AS standing,
-            standing AND source <> 'dataset' AND NOT settles AS opinion,
+            standing AND source IN ('audit', 'flagged') AND NOT settles AS opinion,
             /* A file's label is also stored anew when only its case's id changes. */
             low IS DISTINCT FROM lead(low) OVER newest_first
                 OR high IS DISTINCT FROM lead(high) OVER newest_first
                 OR labelled_by IS DISTINCT FROM lead(labelled_by) OVER newest_first AS differs
         FROM internal.labels
-        /* A text has a line of versions for its file, for each reviewer, and for settlements. */
+        /* A text has a line of versions for its file, for settlements, and two for each reviewer:
+           their labels and their objections. */
         WINDOW newest_first AS (
-            PARTITION BY text_key, dataset, rubric, source = 'dataset',
+            PARTITION BY text_key, dataset, rubric, source = 'dataset', source = 'objection',
                 kind, CASE WHEN kind IS NULL THEN lower(coalesce(reviewer, '')) ELSE '' END
             ORDER BY created_at DESC, label_id)
     )

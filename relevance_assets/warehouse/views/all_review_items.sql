@@ -11,6 +11,7 @@ SELECT
 FROM internal.evaluations e
 JOIN internal.review_queue q USING (evaluation_id)
 ANTI JOIN (
-    SELECT dataset, text_key FROM all_labels WHERE standing AND source <> 'dataset' AND NOT settles
+    SELECT dataset, text_key FROM all_labels
+    WHERE standing AND source IN ('audit', 'flagged') AND NOT settles
 ) reviewed ON reviewed.dataset = e.dataset AND reviewed.text_key = q.text_key
 WHERE e.stage = 'complete'

@@ -9,7 +9,7 @@ SELECT
     text_key,  -- Names the text that was judged, whatever its ids. <- golden_dataset.query, golden_dataset.answer, golden_dataset.gold_answer, passages.text
     label_low,  -- The lowest grade expected. Null where a label was withdrawn. <- golden_dataset.answer_label_low, passages.label_low
     label_high,  -- The highest grade expected. <- golden_dataset.answer_label_high, passages.label_high
-    source,  -- dataset; audit for review of a random case; flagged for review of a hard item.
+    source,  -- dataset, audit, flagged or objection, as in all_labels.
     labelled_by,  -- people or model.
     reviewer,  -- Who gave it in review.
     note,  -- The reviewer's note.
