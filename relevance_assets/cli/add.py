@@ -1,7 +1,5 @@
 """`relevance add`: chosen or failing cases of an evaluation, into a golden dataset."""
 
-from pathlib import Path
-
 import click
 
 from relevance_assets.cli.shell import Shell, evaluation_option, shell_command
@@ -37,31 +35,15 @@ def command(
     is passed over, and none of its lines is changed. Ids and tags may name people or requests, so
     the cases get new ids, and only must_pass and the tags that you name.
     """
-    from filelock import FileLock
-
-    from relevance_assets.config.datasets import DatasetConfig
     from relevance_assets.domain import marks
-    from relevance_assets.sources import files
-    from relevance_assets.sources.golden import add
+    from relevance_assets.project import golden_sets
     from relevance_assets.sources.reading import some
     from relevance_assets.warehouse import diagnoses, evaluations, snapshots
 
     if not (ids or failing or everything):
         raise RelevanceError("Say which cases to add: --failing, --case ID or --all.")
-    project, listed = shell.project, shell.project.config.datasets
-    if golden in listed:
-        if listed[golden].start_date:
-            raise RelevanceError(f"Dataset {golden} is daily. Add the cases to a golden dataset.")
-        config, path = listed[golden], project.root / listed[golden].path
-        path = (
-            files.locate(project.root, config.path) if set("*?[~") & set(str(config.path)) else path
-        )
-    else:
-        path = Path(golden)
-        own = (
-            one for one in listed.values() if (project.root / one.path).resolve() == path.resolve()
-        )
-        config = next(own, DatasetConfig(path=path))
+    project = shell.project
+    target = golden_sets.named(project, golden)
     with project.warehouse.open() as db:
         found = evaluations.find(db, reference, dataset)
         cases = snapshots.load(db, found.snapshot_id)
@@ -80,9 +62,10 @@ def command(
             f"No case of {found.dataset} has the tag {some(sorted(unknown))}. "
             f"Its tags: {some(sorted(known), 20) or 'none'}."
         )
-    with FileLock(project.state / "locks" / "add"):
-        added = add(chosen, path, config, tags)
-    text = f"Added {len(added):,} of {len(chosen):,} chosen cases of {found.dataset} to {path}."
+    added = golden_sets.add(project, target, chosen, tags)
+    text = (
+        f"Added {len(added):,} of {len(chosen):,} chosen cases of {found.dataset} to {target.path}."
+    )
     if skipped := len(chosen) - len(added):
         text += f" Passed over, since it has their questions: {skipped:,}."
     names = {name for case in chosen if case.id in added for name in case.tags}

@@ -12,7 +12,7 @@ from relevance_assets.warehouse.diagnosis_queries import Group
 FEWEST = 3  # cases; fewer make no kind of question, and no new cause
 SHOWN_CASES, SHOWN_PASSAGES, SHOWN_KINDS = 5, 3, 3
 CHANCE = 0.1  # that any kind of question is named, where all kinds fail alike
-_LOST, _NEVER = "lost_evidence", "never_found"
+_LOST = "lost_evidence"
 # Words that say nothing about a question's kind. "Why" and "how" do.
 _EMPTY_WORDS = frozenset(
     """a about am an and any are as at be but by can could did do does for from get had has have i
@@ -56,10 +56,7 @@ def causes(
 ) -> list[Cause]:
     """`rows` and `before` are diagnoses, now and in the baseline. `shared` is both's case keys."""
     rows = rows[rows["caused_by"].isna()]
-    is_lost = rows["found_by"].notna()
-    kind = rows["fault"].fillna("rubric").mask(rows["rubric"].isna(), "no_output")
-    kind = kind.mask(is_lost, _LOST).mask(rows["never_found"].fillna(False).astype(bool), _NEVER)
-    rows = rows.assign(kind=kind, problem=_problem(rows).mask(is_lost, _LOST))
+    rows = rows.assign(problem=_problem(rows).mask(rows["found_by"].notna(), _LOST))
     if before is not None and shared is not None:
         # A case that already lacked some evidence has a new problem if it now loses more.
         lost = before[before["found_by"].notna()].assign(problem=_LOST)

@@ -1,7 +1,7 @@
 """The cases that newly fail and those that were fixed, as an evaluation's findings name them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import chain, zip_longest
 from os.path import commonprefix
@@ -117,19 +117,24 @@ def title_of_fixed(fixed: Sequence[ChangedCase]) -> str:
 
 
 def described(
-    db: Database, evaluation: Evaluation, cases: Sequence[ChangedCase], *, is_fix: bool = False
+    db: Database,
+    evaluation: Evaluation,
+    cases: Sequence[ChangedCase],
+    *,
+    is_fix: bool = False,
+    old_ids: Mapping[str, str] | None = None,
 ) -> Iterator[ChangedCase]:
-    """With their texts, a batch at a time."""
+    """With their texts, a batch at a time. `old_ids` are theirs in the baseline, if known."""
     if not cases:
         return
     settings, rubrics = Settings.stored(evaluation), rubrics_of(evaluation.version)
     metrics, own = Metrics.of(evaluation.version), evaluation.evaluation_id
-    judged_in, earlier, old_ids = own, None, {}
+    judged_in, earlier, old_ids = own, None, old_ids or {}
     later = evaluation.snapshot_beside(evaluation.baseline_id)
     if evaluation.baseline_id not in (None, own):
         baseline = evaluations.get(db, evaluation.baseline_id)
         earlier = compared_snapshot(baseline, evaluation)
-        old_ids = _old_ids(db, earlier, later)
+        old_ids = old_ids or _old_ids(db, earlier, later)
         judged_in = own if scores.has(db, own, earlier) else baseline.evaluation_id
     for batch in batched(cases):
         ids = [one.case_id for one in batch]

@@ -5,7 +5,8 @@ from dataclasses import replace
 from relevance_assets.domain.changes import MetricChange
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
-from relevance_assets.drift.comparison import compared_snapshot
+from relevance_assets.domain.findings import Finding
+from relevance_assets.drift.comparison import Comparison, compared_snapshot
 from relevance_assets.drift.loading import load_comparison
 from relevance_assets.drift.moved import moved_cases, moved_tags
 from relevance_assets.drift.release import of_the_release
@@ -25,6 +26,20 @@ def lacks_grades(project: Project, before: Evaluation, after: Evaluation) -> boo
 
 def compare_stored(project: Project, before: Evaluation, after: Evaluation) -> Drift:
     """From the grades that there are. It sends nothing and writes nothing."""
+    found = _comparison(project, before, after)
+    after = replace(after, cause=found.cause, changes=changes.since_baseline(found))
+    reports = [MetricChange.of(row, found.about(row["metric"])) for row in found.reports]
+    cases, tags, lost = moved_cases(found), moved_tags(found), of_the_release(found)
+    with project.warehouse.open() as db:
+        return Drift.of(db, found.settings, before, after, reports, cases, tags, lost)
+
+
+def findings_between(project: Project, before: Evaluation, after: Evaluation) -> list[Finding]:
+    """Those of `compare_stored` alone."""
+    return of_the_release(_comparison(project, before, after))
+
+
+def _comparison(project: Project, before: Evaluation, after: Evaluation) -> Comparison:
     if lacks_grades(project, before, after):
         raise RelevanceError(
             f"{before.title} and {after.title} had different judges, so their scores don't "
@@ -34,9 +49,4 @@ def compare_stored(project: Project, before: Evaluation, after: Evaluation) -> D
     # Asked once, not daily: so it needs less to name a cause than an alert does.
     settings = Settings.today(project.config, after).model_copy(update={"looks_per_year": 1})
     with project.warehouse.open() as db:
-        found = load_comparison(db, settings, before, after)
-    after = replace(after, cause=found.cause, changes=changes.since_baseline(found))
-    reports = [MetricChange.of(row, found.about(row["metric"])) for row in found.reports]
-    cases, tags, lost = moved_cases(found), moved_tags(found), of_the_release(found)
-    with project.warehouse.open() as db:
-        return Drift.of(db, settings, before, after, reports, cases, tags, lost)
+        return load_comparison(db, settings, before, after)

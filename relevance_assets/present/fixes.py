@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import get_args
 
 import pandas as pd
+from pydantic import TypeAdapter, ValidationError
 
+from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.faults import Fault
 from relevance_assets.domain.findings import Finding
@@ -63,6 +65,9 @@ _WORDING = {
     ),
 }
 _FROM_FINDINGS = ("citations", "misleading")  # these fail a release, though no answer is worse
+# What a thing to fix is: its kind; a rubric's name or a tag's; the tag's value or a query's word.
+_KEY = TypeAdapter(tuple[str, str | None, str | None])
+FILTER = "fix:"  # begins the key of a filter that selects the cases of one thing to fix
 _FAULTS = {fault: fault for fault in get_args(Fault)}  # by a cause's kind
 _FAULTS |= {"lost_evidence": "not_retrieved", "never_found": "not_retrieved"}
 
@@ -92,6 +97,8 @@ class Fix:
     passages: list[NamedPassage]  # those that misled, or were lost, most often
     tag: str | None = None  # for a kind of question: its tag, if `value` is not a word
     value: str | None = None
+    filter: str | None = None  # for the list of cases
+    listed: int = 0  # the cases that it selects, and that `problem` counts
 
 
 @dataclass(frozen=True)
@@ -133,11 +140,41 @@ def fixes(db: Database, evaluation: Evaluation, findings: Sequence[Finding] = ()
             [NamedPassage(s.passage_id, one_line(texts[s.text_id]), s.cases) for s in one.sources],
             one.group.tag if one.group else None,
             one.group.value if one.group else None,
+            _filter(one),
+            one.group.failing if one.group else one.cases,
         )
         for one in causes
     ]
     counts = {str(fault): int(cases) for fault, cases in rows["fault"].value_counts().items()}
     return Fixes(len(set(rows["case_id"]).union(*harmed.values())), counts, found)
+
+
+def _filter(cause: Cause) -> str:
+    name, value = (cause.group.tag, cause.group.value) if cause.group else (cause.rubric, None)
+    return FILTER + _KEY.dump_json((cause.kind, name, value)).decode()
+
+
+def selected(
+    db: Database, evaluation: Evaluation, findings: Sequence[Finding], key: str
+) -> tuple[str, list[str]]:
+    """The title and the cases of a `Fix.filter`."""
+    try:
+        kind, name, value = _KEY.validate_json(key.removeprefix(FILTER))
+    except ValidationError:
+        kind, name, value = "", None, None
+    if kind == "questions" and value is not None:
+        ids = diagnosis_queries.failing_in_group(db, evaluation, name, value)
+        return f"Failing questions with {_group(name, value)}", ids
+    if kind in _FROM_FINDINGS:
+        return _WORDING[kind][0], _harmed(db, evaluation, findings).get(kind, [])
+    if kind not in _WORDING and name not in {*evaluation.version, *BUILT_IN}:
+        raise RelevanceError("This address names no thing to fix. Follow the link again.")
+    title, _ = _WORDING.get(kind) or _of_rubric(name or "", evaluation)
+    return title, diagnosis_queries.cases_of_kind(db, evaluation, kind, name)
+
+
+def _group(tag: str | None, value: str) -> str:
+    return f"{tag}={value}" if tag else f'"{value}"'
 
 
 def _diagnosed(db: Database, evaluation: Evaluation, rows: pd.DataFrame) -> list[Cause]:
@@ -191,7 +228,7 @@ def _comparable_baseline(db: Database, evaluation: Evaluation) -> Evaluation | N
 def _worded(cause: Cause, evaluation: Evaluation, failing: int, explained: int) -> tuple[str, str]:
     """`explained` counts the further cases in which another fault leads to this one."""
     if group := cause.group:
-        kind = f"{group.tag}={group.value}" if group.tag else f'"{group.value}"'
+        kind = _group(group.tag, group.value)
         others = wording.share((failing - group.failing) / (evaluation.cases - group.cases))
         return (
             f"Questions with {kind} fail more: {group.failing:,} of {group.cases:,}, "

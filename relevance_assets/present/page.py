@@ -3,13 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.domain.scales import Level
 from relevance_assets.present.changed_cases import ChangedCase
 from relevance_assets.present.fixes import Fix
 from relevance_assets.present.wording import Statement
+from relevance_assets.rubrics import Rubric
+
+if TYPE_CHECKING:  # its package imports this module
+    from relevance_assets.present.report.case_view import CaseView
 
 Tone = Literal["good", "bad", "doubt", "plain"]
 Range = tuple[float, float]
@@ -138,7 +142,8 @@ class Agreement:
     title: str
     tone: Tone
     is_checked: bool  # against people's labels, or planted faults
-    finding: str
+    finding: str  # of the labels
+    planted: str  # what it made of planted faults
     verdict: str
     figures: Sequence[tuple[str, str]]
     labels: str  # whose they are
@@ -153,14 +158,13 @@ class Choice:
     key: str
     title: str
     cases: int = 0
-    flagged: bool = False  # whether the row of a case that it selects says so
 
 
 @dataclass(frozen=True)
 class Cases:
     total: int
-    rows: Sequence[Mapping[str, Any]]  # as the page's script reads them
-    rubrics: Sequence[Mapping[str, Any]]  # likewise
+    rows: Sequence["CaseView"]
+    rubrics: Sequence[Rubric]
     filters: Sequence[Choice]
     orders: Sequence[Choice]  # the default first
     text_limit: int
@@ -170,6 +174,7 @@ class Cases:
 @dataclass(frozen=True)
 class ChangedCases:
     title: str
+    filter: str  # that lists them all
     shown: Sequence[ChangedCase]
     others: int
 
@@ -186,7 +191,7 @@ class Page:
     headline: Statement
     details: str  # of the headline
     lede: str
-    changed: Sequence[ChangedCases]  # those that newly fail, then those that were fixed
+    changed: Sequence[ChangedCases]  # those that newly fail come first, the fixed ones last
     fixes: Sequence[Fix]  # the top three
     statuses: Sequence[Status]
     scores: Sequence[ScoreTile]

@@ -9,8 +9,6 @@ from itertools import groupby
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.metrics import Metric
 from relevance_assets.present import listing
-from relevance_assets.present.page import Cases
-from relevance_assets.present.report import cases
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.warehouse import calls, evaluations, report_queries, results
 from relevance_assets.warehouse.database import Database, Row
@@ -49,8 +47,6 @@ class Timeline:
     steps: Sequence[Appearance]  # the newest first
     newer: Evaluation | None  # the nearest ones beyond those steps that have the case
     older: Evaluation | None
-    previous: Evaluation | None  # what the case is shown beside
-    case: Cases
     exchanges: Sequence[Exchange]
 
 
@@ -82,8 +78,6 @@ def timeline(db: Database, evaluation: Evaluation, case_id: str) -> Timeline | N
         steps=steps,
         newer=having[start - 1] if start else None,
         older=next(iter(having[start + WINDOW :]), None),
-        previous=before(place),
-        case=cases.one(db, evaluation, before(place), case_id),
         exchanges=_exchanges(evaluation, calls.behind(db, evaluation.evaluation_id, case_id)),
     )
 

@@ -16,6 +16,8 @@ from relevance_assets.sources.cases import query_id
 from relevance_assets.sources.payloads import messages
 from relevance_assets.sources.values import numbered
 
+SUFFIXES = (".jsonl", ".ndjson")
+
 
 def add(
     chosen: Sequence[Case], path: Path, config: DatasetConfig, tags: Collection[str] = ()
@@ -25,7 +27,7 @@ def add(
     A golden file is kept and shared, and any id or tag of traffic may name a person or a request.
     So ids are made anew from the questions, and only the named `tags` are copied.
     """
-    if path.suffix.lower() not in (".jsonl", ".ndjson"):
+    if path.suffix.lower() not in SUFFIXES:
         raise RelevanceError(
             f"Cases can be added only to a .jsonl file, which {path} is not. Name a new one, or "
             f"convert it first: relevance convert {path.name} > golden.jsonl"

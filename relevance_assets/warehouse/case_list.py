@@ -2,10 +2,13 @@
 
 A case's *merit* under a rubric is its mean grade, from 0 for the worst to 1 for the best. Its
 *gain* is the change in that since the earlier evaluation.
+
+A case is *removed* if the dataset has lost it, and the system was asked it all the same. It may
+newly fail, but has no values, and is not among "all".
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import get_args
 
 import pandas as pd
@@ -14,18 +17,20 @@ from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.faults import Fault
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 from relevance_assets.rubrics import Rubric
+from relevance_assets.warehouse import case_search
 from relevance_assets.warehouse.database import Database, Row
 
-APOSTROPHES = "‘’‛ʼ`´′＇"  # a search takes each for '
 _LOST = -0.25  # the merit of an output that a case no longer has
 _WANTED = "($only IS NULL OR case_id = $only)"
+RENAMED = """SELECT unnest($old_key::VARCHAR[]) AS old_key, unnest($new_key::VARCHAR[]) AS new_key,
+    unnest($same_gold::BOOLEAN[]) AS same_gold"""
 
 # One row for each case, with its counterpart in the earlier evaluation.
 _PAIRED = f"""CREATE OR REPLACE TEMP TABLE paired AS
-    WITH renamed AS (
-        SELECT unnest($old_key::VARCHAR[]) AS old_key, unnest($new_key::VARCHAR[]) AS new_key,
-            unnest($same_gold::BOOLEAN[]) AS same_gold)
-    SELECT new.case_id, new.position, new.conversation_id, new.missing NOT NULL AS missing,
+    WITH renamed AS ({RENAMED})
+    SELECT new.case_id, new.case_key, new.position, new.conversation_id,
+        new.missing NOT NULL AS missing, new.case_id NOT IN (
+            SELECT case_id FROM internal.cases WHERE snapshot_id = $dataset_snapshot) AS removed,
         coalesce(new.passage_count, 0) AS passages, old.case_id AS old_id, same_gold,
         $earlier NOT NULL AND old.case_id IS NULL AS added,
         coalesce(old.outputs_key <> new.outputs_key, false) AS changed
@@ -63,7 +68,7 @@ _BY_RUBRIC = f"""CREATE OR REPLACE TEMP TABLE by_rubric AS
                 OR ($low_coverage AND own.scored < own.total)
                 OR ((rescored OR same_judge) AND NOT changed)
                 OR NOT same_gold AS incomparable
-        FROM paired p CROSS JOIN rubrics r
+        FROM (FROM paired WHERE NOT removed) p CROSS JOIN rubrics r
         LEFT JOIN own ON own.case_id = p.case_id AND own.metric = mean_metric
         LEFT JOIN own marked ON marked.case_id = p.case_id AND marked.metric = pass_metric
         LEFT JOIN base ON base.case_id = old_id AND base.metric = mean_metric
@@ -97,54 +102,26 @@ _LISTED = f"""CREATE OR REPLACE TEMP TABLE listed AS
         WHERE evaluation_id = $id AND snapshot_id = $snapshot AND {_WANTED} GROUP BY case_id),
     diagnosed AS (
         SELECT case_id, list(DISTINCT 'fault:' || fault) AS faults FROM internal.diagnoses
-        WHERE evaluation_id = $id AND fault NOT NULL AND {_WANTED} GROUP BY case_id)
+        WHERE evaluation_id = $id AND fault NOT NULL AND {_WANTED} GROUP BY case_id),
+    named AS (SELECT case_id, list(key) AS names FROM named_cases GROUP BY case_id)
     SELECT case_id, position, old_id, passages, coalesce(graded.gain, 0) AS gain, merit,
-        coalesce(unscored, false) OR missing AS failed,
-        list_concat(faults, fails, [
+        coalesce(unscored, false) OR missing AS failed, names NOT NULL AS is_named,
+        list_concat(names, if(removed, ['removed'], list_concat(faults, fails, [
             'all', if(fell, 'fell', NULL), if(rose, 'rose', NULL), if(lost, 'lost', NULL),
             if(changed, 'changed', NULL), if(added, 'added', NULL),
             if(distractor, 'distractor', NULL), if(duplicate, 'duplicate', NULL),
             if(unfound, 'unfound', NULL), if(far, 'far', NULL), if(failed, 'failed', NULL)
-        ]) AS filters
+        ]))) AS filters
     FROM paired LEFT JOIN graded USING (case_id) LEFT JOIN flagged USING (case_id)
-    LEFT JOIN diagnosed USING (case_id)"""
+    LEFT JOIN diagnosed USING (case_id) LEFT JOIN named USING (case_id)"""
 
 # One row for each case and order. The case with the lowest `place` comes first.
-_PLACES = """(
+_PLACES = """CREATE OR REPLACE TEMP TABLE places AS (
     UNPIVOT (
         SELECT case_id, gain AS fall, -gain AS rise, coalesce(merit, -1) AS worst,
             -coalesce(merit, -1) AS best, position::DOUBLE AS dataset FROM listed)
         ON fall, rise, worst, best, dataset INTO NAME sorted_by VALUE place)
     UNION ALL SELECT case_id, 'worst:' || rubric, coalesce(merit, 2) FROM by_rubric"""
-
-_FOLDED = f"""CREATE OR REPLACE TEMP MACRO folded(text) AS
-    regexp_replace(strip_accents(lower(text)), '[{APOSTROPHES}]', '''', 'g')"""
-
-# Keeps the cases that have every word in one of their texts, ids, tags or rationales.
-_SEARCH = f"""DELETE FROM narrowed WHERE case_id NOT IN (
-    WITH words AS (SELECT folded(unnest($words::VARCHAR[])) AS word),
-    own AS NOT MATERIALIZED (FROM internal.cases WHERE snapshot_id = $snapshot),
-    retrieved AS NOT MATERIALIZED (FROM internal.passages WHERE snapshot_id = $snapshot),
-    shared_texts AS (
-        SELECT case_id, unnest([query_id, answer_id, gold_answer_id]) AS text_id FROM own
-        UNION ALL SELECT case_id, text_id FROM retrieved),
-    own_texts AS (
-        SELECT case_id, concat_ws(' ', case_id, trace_id, conversation_id,
-            array_to_string([key || ': ' || tags[key] FOR key IN map_keys(tags)], ' '),
-            array_to_string([turn.content FOR turn IN history], ' ')) AS text FROM own
-        UNION ALL SELECT case_id, passage_id FROM retrieved
-        UNION ALL SELECT case_id, rationale
-            FROM internal.scores JOIN internal.judgments USING (judgment_id)
-            WHERE evaluation_id = $id AND snapshot_id = $snapshot AND {_WANTED}),
-    found AS (
-        SELECT case_id, word FROM shared_texts JOIN (
-            SELECT text_id, word FROM (SELECT text_id, folded(text) AS text FROM internal.texts)
-            JOIN words ON contains(text, word)) USING (text_id)
-        UNION ALL
-        SELECT case_id, word FROM (SELECT case_id, folded(text) AS text FROM own_texts)
-        JOIN words ON contains(text, word))
-    SELECT case_id FROM found GROUP BY case_id
-    HAVING count(DISTINCT word) = (SELECT count(DISTINCT word) FROM words))"""
 
 
 @dataclass(frozen=True)
@@ -180,6 +157,12 @@ class ListedCase:
     orders: dict[str, float]  # its place in each, the lowest first
 
 
+def renamed_keys(renamed: pd.DataFrame | None) -> Row:
+    """The values for `RENAMED`."""
+    names = ("old_key", "new_key", "same_gold")
+    return {name: [] if renamed is None else renamed[name].tolist() for name in names}
+
+
 def label_slack(rubric: Rubric) -> int:
     """How many levels a grade may be from its label before it counts as far."""
     return (len(rubric.scale.levels) - 1) // 4
@@ -194,20 +177,18 @@ class CaseList:
     rubrics: Sequence[Rubric]
     earlier: ComparedWith | None
     only: str | None = None  # the id of the one case to list
+    named: Mapping[str, Collection[str]] = field(default_factory=dict)  # more filters, as case ids
 
     def __post_init__(self) -> None:
         evaluation, earlier = self.evaluation, self.earlier
         rubrics = [self._settings(rubric) for rubric in self.rubrics]
-        renamed: Row = {
-            name: earlier.renamed[name].tolist() if earlier else []
-            for name in ("old_key", "new_key", "same_gold")
-        }
         self.db.execute(
             _PAIRED,
-            snapshot=evaluation.snapshot_id,
+            snapshot=self.snapshot_id,
+            dataset_snapshot=evaluation.snapshot_id,
             earlier=earlier and earlier.snapshot_id,
             only=self.only,
-            **renamed,
+            **renamed_keys(earlier.renamed if earlier else None),
         )
         self.db.execute(
             _BY_RUBRIC,
@@ -219,13 +200,23 @@ class CaseList:
             metrics=[one[key] for one in rubrics for key in ("mean_metric", "pass_metric")],
             only=self.only,
         )
-        self.db.execute(_LISTED, rubrics=rubrics, **self._own)
+        pairs = [(key, case_id) for key, ids in self.named.items() for case_id in ids]
+        self.db.keep("named_cases", pd.DataFrame(pairs, columns=["key", "case_id"], dtype="str"))
+        own = {"id": evaluation.evaluation_id, "snapshot": self.snapshot_id, "only": self.only}
+        self.db.execute(_LISTED, rubrics=rubrics, **own)
+        self.db.execute(_PLACES)
+
+    @property
+    def snapshot_id(self) -> str | None:
+        """That of the listed cases."""
+        beside = self.earlier.evaluation.evaluation_id if self.earlier else None
+        return self.evaluation.snapshot_beside(beside)
 
     @property
     def filters(self) -> list[str]:
         """Their keys, in the order in which they are offered."""
         return [
-            *("all", "fell", "rose", "lost", "changed", "added"),
+            *("all", *self.named, "fell", "rose", "lost", "changed", "added", "removed"),
             *(f"fault:{fault}" for fault in get_args(Fault)),
             *(f"fails:{rubric.name}" for rubric in self.rubrics),
             *("distractor", "duplicate", "unfound", "far", "failed"),
@@ -238,32 +229,53 @@ class CaseList:
 
     def counts(self, selection: Selection) -> dict[str, int]:
         """How many cases each filter has, among those with the tag and the words searched for."""
-        self._narrow(selection)
+        self.db.execute("CREATE OR REPLACE TEMP TABLE narrowed AS FROM listed")
+        if selection.tag:
+            self.db.execute(
+                """DELETE FROM narrowed WHERE case_id NOT IN (
+                    SELECT case_id FROM internal.cases
+                    WHERE snapshot_id = $snapshot AND tags[$tag] = $value)""",
+                snapshot=self.snapshot_id,
+                tag=selection.tag[0],
+                value=selection.tag[1],
+            )
+        if words := selection.search.split():
+            case_search.find(self.db, self.evaluation.evaluation_id, self.snapshot_id, words)
+            self.db.execute("DELETE FROM narrowed WHERE case_id NOT IN (FROM found_cases)")
         counted = self.db.execute(
             "SELECT key, count(*) FROM (SELECT unnest(filters) AS key FROM narrowed) GROUP BY key"
         )
         found = dict(counted.fetchall())
         return {key: found.get(key, 0) for key in self.filters}
 
-    def page(self, selection: Selection, offset: int, limit: int) -> list[ListedCase]:
+    def sorted_ids(self, selection: Selection) -> list[str]:
         """Of the cases that `counts` last narrowed the list to."""
-        chosen = self.db.rows(
-            f"""SELECT narrowed.* FROM narrowed
-            LEFT JOIN (FROM ({_PLACES}) WHERE sorted_by = $order) USING (case_id)
+        found = self.db.execute(
+            """SELECT case_id FROM narrowed
+            LEFT JOIN (FROM places WHERE sorted_by = $order) USING (case_id)
             WHERE list_contains(filters, $show)
-            ORDER BY coalesce(place, gain), coalesce(place, merit, -1), position
-            LIMIT $limit OFFSET $offset""",
+            ORDER BY if($order = 'id', case_id, NULL), if($order = '-id', case_id, NULL) DESC,
+                place NULLS LAST, if(place IS NULL, gain, 0),
+                if(place IS NULL, coalesce(merit, -1), 0), position""",
             show=selection.show,
             order=selection.order,
-            limit=limit,
-            offset=offset,
+        )
+        return [case_id for (case_id,) in found.fetchall()]
+
+    def cases(self, ids: Sequence[str]) -> list[ListedCase]:
+        """Those of them that the evaluation has, in this order."""
+        chosen = self.db.rows(
+            """FROM listed WHERE case_id IN $ids::VARCHAR[]
+            ORDER BY list_position($ids::VARCHAR[], case_id)""",
+            ids=list(ids),
         )
         return self._described(chosen)
 
     def most_in_need(self, limit: int) -> list[ListedCase]:
-        """In turn, the case that fell furthest, the worst one, and one that was not scored."""
+        """In turn: a named case, the one that fell furthest, the worst, and one not scored."""
         chosen = self.db.rows(
             """FROM listed ORDER BY least(
+                if(is_named, row_number() OVER (ORDER BY is_named DESC, gain, position), NULL),
                 if(gain < 0, row_number() OVER (ORDER BY gain, position), NULL),
                 if(merit NOT NULL, row_number() OVER (ORDER BY merit NULLS LAST, position), NULL),
                 if(failed, row_number() OVER (ORDER BY failed DESC, position), NULL)
@@ -274,7 +286,9 @@ class CaseList:
 
     def values(self) -> pd.DataFrame:
         """For each case: case_id, conversation_id, and value_N for the Nth rubric, from 0."""
-        cases = self.db.frame("SELECT case_id, conversation_id FROM paired ORDER BY position")
+        cases = self.db.frame(
+            "SELECT case_id, conversation_id FROM paired WHERE NOT removed ORDER BY position"
+        )
         for place, rubric in enumerate(self.rubrics):
             cases[f"value_{place}"] = self.db.frame(
                 """SELECT now FROM paired JOIN by_rubric USING (case_id)
@@ -296,11 +310,6 @@ class CaseList:
         )
         return found.fetchall()
 
-    @property
-    def _own(self) -> Row:
-        own = self.evaluation
-        return {"id": own.evaluation_id, "snapshot": own.snapshot_id, "only": self.only}
-
     def _settings(self, rubric: Rubric) -> Row:
         metrics, earlier = rubric.all_metrics, self.earlier
         mean = metrics[rubric.mean_metric]
@@ -321,27 +330,12 @@ class CaseList:
             and self.evaluation.same_judge(earlier.evaluation, rubric.name),
         }
 
-    def _narrow(self, selection: Selection) -> None:
-        self.db.execute("CREATE OR REPLACE TEMP TABLE narrowed AS FROM listed")
-        if selection.tag:
-            self.db.execute(
-                """DELETE FROM narrowed WHERE case_id NOT IN (
-                    SELECT case_id FROM internal.cases
-                    WHERE snapshot_id = $snapshot AND tags[$tag] = $value)""",
-                snapshot=self.evaluation.snapshot_id,
-                tag=selection.tag[0],
-                value=selection.tag[1],
-            )
-        if words := selection.search.split():
-            self.db.execute(_FOLDED)
-            self.db.execute(_SEARCH, words=words, **self._own)
-
     def _described(self, chosen: Sequence[Row]) -> list[ListedCase]:
         found = self.db.rows(
-            f"""WITH chosen AS (SELECT unnest($ids::VARCHAR[]) AS case_id)
+            """WITH chosen AS (SELECT unnest($ids::VARCHAR[]) AS case_id)
             FROM (
                 SELECT case_id, map(list(sorted_by), list(place)) AS places
-                FROM ({_PLACES}) SEMI JOIN chosen USING (case_id) GROUP BY case_id)
+                FROM places SEMI JOIN chosen USING (case_id) GROUP BY case_id)
             LEFT JOIN (
                 SELECT case_id, map(list(rubric), list(now)) AS now,
                     map(list(rubric), list(if(gain <> 0, was, NULL))) AS was
@@ -365,5 +359,6 @@ class CaseList:
         ]
 
 
-def _known(keys: Iterable[str], values: Mapping[str, float | None]) -> dict[str, float]:
-    return {key: round(value, 4) for key in keys if (value := values[key]) is not None}
+def _known(keys: Iterable[str], values: Mapping[str, float | None] | None) -> dict[str, float]:
+    given = values or {}
+    return {key: round(value, 4) for key in keys if (value := given.get(key)) is not None}

@@ -126,6 +126,10 @@ class Database:
                 # DuckDB finds `batch` by its name here. Registered, it would live until the commit.
                 self.connection.execute(_parsed(sql))
 
+    def keep(self, name: str, frame: pd.DataFrame) -> None:
+        """As a temporary table. For many rows, that is far quicker than a list as a parameter."""
+        self.connection.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS FROM frame")
+
     def replace(self, table: str, evaluation_id: str, rows: Iterable[Row] | pd.DataFrame) -> None:
         """Make these an evaluation's only rows in a private table."""
         self.execute(f"DELETE FROM internal.{table} WHERE evaluation_id = $id", id=evaluation_id)

@@ -109,12 +109,13 @@ def verdicts(
         f"""WITH chosen AS MATERIALIZED (
             FROM internal.scores WHERE evaluation_id = $id AND snapshot_id = $snapshot
                 AND {_CHOSEN} AND coalesce(rank, 0) <= $depth),
-        labelled AS (SELECT case_id, cut_id, item_id, low, high FROM internal.items
-            WHERE snapshot_id = $snapshot AND {_CHOSEN} AND low NOT NULL)
+        labelled AS (SELECT case_id, cut_id, item_id, text_key, low, high FROM internal.items
+            WHERE snapshot_id = $snapshot AND {_CHOSEN})
         SELECT case_id, rubric, item_id, status, score, rationale, failure, failure_detail,
             is_distractor, duplicate_of, uncertain, distracted, distraction_rationale, off_topic,
             context_misuse, partial_relevance, start_char, end_char, evidence_passage_id,
-            evidence_quote, evidence_start_char, evidence_end_char, unfound_quote, low, high
+            evidence_quote, evidence_start_char, evidence_end_char, unfound_quote, text_key, low,
+            high
         FROM chosen JOIN internal.judgments USING (judgment_id)
         LEFT JOIN labelled USING (case_id, cut_id, item_id) ORDER BY rank""",
         id=judged_in,

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from typing import Literal
 
 from relevance_assets.domain.cases import Label
 from relevance_assets.domain.evaluations import Evaluation, now
@@ -48,7 +49,7 @@ class Version:
     high: int | None
     note: str | None
     reviewer: str | None
-    source: ReviewSource
+    source: ReviewSource | Literal["objection"]
     kind: str | None = None
     sheet_exported_at: datetime | None = None
     sheet_saved_at: datetime | None = None

@@ -7,7 +7,7 @@ import pandas as pd
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.present.compare import compare_stored
-from relevance_assets.present.fixes import Fixes
+from relevance_assets.present.fixes import Fixes, selected
 from relevance_assets.present.gate import Gate
 from relevance_assets.present.headline import Headline, headline
 from relevance_assets.present.page import Page
@@ -25,6 +25,7 @@ from relevance_assets.present.summary import Summary, summarize
 from relevance_assets.present.wording import Statement
 from relevance_assets.project.folder import Project
 from relevance_assets.warehouse import evaluations, snapshots
+from relevance_assets.warehouse.database import Database
 
 
 def gather(project: Project, evaluation_id: str, *, with_cases: bool = True) -> Page:
@@ -61,11 +62,13 @@ def _page(project: Project, summary: Summary, with_cases: bool, *, is_comparison
     evaluation, drift = summary.evaluation, summary.drift
     evaluation_id = evaluation.evaluation_id
     with project.warehouse.open() as db:
-        every = cases.case_list(db, evaluation, drift.baseline if drift and with_cases else None)
+        named = _named(db, summary) if with_cases else {}
+        baseline = drift.baseline if drift and with_cases else None
+        every = cases.case_list(db, evaluation, baseline, named)
         values = every.values()
         tagged = snapshots.entries(db, evaluation.snapshot_id, "tags")
         past = None if is_comparison else history.history(db, evaluation)
-        listed = cases.most_in_need(every) if with_cases else None
+        listed = cases.most_in_need(every, named) if with_cases else None
     gated, found = summary.gate, headline(summary)
     moved = drift.moved_tags if drift else pd.DataFrame()
     tags, tags_left_out = scores.tags(every.rubrics, values, tagged, moved)
@@ -100,6 +103,14 @@ def _page(project: Project, summary: Summary, with_cases: bool, *, is_comparison
         agreements=agreement.agreements(summary),
         cases=listed,
     )
+
+
+def _named(db: Database, summary: Summary) -> dict[str, cases.Named]:
+    """The cases behind each count that the overview links to."""
+    found = cases.changed(summary.newly_failing, summary.fixed)
+    for key in filter(None, (fix.filter for fix in summary.fixes.top)):
+        found[key] = cases.Named(*selected(db, summary.evaluation, summary.findings, key))
+    return found
 
 
 def _headline(found: Headline, gated: Gate | None) -> Statement:

@@ -17,21 +17,22 @@ _TONES: dict[State, Tone] = {
 
 
 def agreements(summary: Summary) -> list[Agreement]:
-    return [
-        Agreement(
-            title=check.rubric.title,
-            tone=_TONES.get(check.state, "doubt"),
-            is_checked=check.state != "never_checked",
-            finding=_finding(check, found)
-            + (f" {catches(check.rubric, found.proof)}" if found.proof else ""),
-            verdict=(found.advice or "") if check.labels else "",
-            figures=_figures(found),
-            labels="People's label" if found.by_people else "A model's label",
-            levels=check.rubric.scale.names,
-            confusion=found.confusion,
-        )
-        for check, found in zip(summary.checks, summary.trust.values(), strict=True)
-    ]
+    return [agreement(*pair) for pair in zip(summary.checks, summary.trust.values(), strict=True)]
+
+
+def agreement(check: JudgeCheck, found: Trust) -> Agreement:
+    return Agreement(
+        title=check.rubric.title,
+        tone=_TONES.get(check.state, "doubt"),
+        is_checked=check.state != "never_checked",
+        finding=_finding(check, found),
+        planted=str(catches(check.rubric, found.proof)) if found.proof else "",
+        verdict=(found.advice or "") if check.labels else "",
+        figures=_figures(found),
+        labels="People's label" if found.by_people else "A model's label",
+        levels=check.rubric.scale.names,
+        confusion=found.confusion,
+    )
 
 
 def _finding(check: JudgeCheck, found: Trust) -> str:

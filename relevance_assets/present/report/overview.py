@@ -9,11 +9,12 @@ from relevance_assets.present.drift import Drift
 from relevance_assets.present.headline import Headline
 from relevance_assets.present.level import level
 from relevance_assets.present.page import ChangedCases, Status, Tone
+from relevance_assets.present.report.cases import AGAINST_RELEASE, FIXED, NEWLY_FAILING
 from relevance_assets.present.summary import Summary
 from relevance_assets.present.trust import State
 
 # The gravest first. `{}` names the rubrics, unless all are in one state.
-_JUDGE: dict[State, tuple[Tone, str, str]] = {
+JUDGE_STATES: dict[State, tuple[Tone, str, str]] = {
     "disagrees": ("bad", "Disagrees with people", "Its grades don't match your reviewers'{}."),
     "misses_faults": ("bad", "Misses planted faults", "It is not shown to see gross damage{}."),
     "never_checked": ("doubt", "Never checked", "No person's labels test its grades{} yet."),
@@ -34,14 +35,18 @@ def lede(summary: Summary, headline: Headline) -> str:
 
 
 def changed(summary: Summary) -> list[ChangedCases]:
-    return [
-        ChangedCases(title(cases), cases[:most], len(cases[most:]))
-        for cases, title, most in (
-            (summary.newly_failing, changed_cases.title, 5),
-            (summary.fixed, changed_cases.title_of_fixed, 3),
-        )
-        if cases
-    ]
+    worse, first = summary.newly_failing, summary.newly_failing[:5]
+    groups = (
+        (NEWLY_FAILING, [one for one in worse if one.is_new], changed_cases.title),
+        (AGAINST_RELEASE, [one for one in worse if not one.is_new], changed_cases.title),
+        (FIXED, summary.fixed, changed_cases.title_of_fixed),
+    )
+    found = []
+    for key, cases, title in groups:
+        shown = cases[:3] if key == FIXED else [one for one in cases[:5] if one in first]
+        if cases:
+            found.append(ChangedCases(title(cases), key, shown, len(cases) - len(shown)))
+    return found
 
 
 def facts(summary: Summary) -> list[tuple[str, str]]:
@@ -98,16 +103,16 @@ def _judge(summary: Summary) -> Status:
         state: wording.listed(
             [wording.mid_sentence(one.rubric.title) for one in summary.checks if one.state == state]
         )
-        for state in _JUDGE
+        for state in JUDGE_STATES
     }
     present = [state for state, rubrics in groups.items() if rubrics]
     if not present:
         return Status("Judge", "doubt", "Never checked", "There was nothing for it to grade.")
-    tone, answer, _ = _JUDGE[present[0]]
-    if tone == "doubt" and _JUDGE[present[-1]][0] == "good":
+    tone, answer, _ = JUDGE_STATES[present[0]]
+    if tone == "doubt" and JUDGE_STATES[present[-1]][0] == "good":
         answer = "Partly checked"
     reasons = (
-        _JUDGE[one][2].format(f" on {groups[one]}" if present[1:] else "") for one in present
+        JUDGE_STATES[one][2].format(f" on {groups[one]}" if present[1:] else "") for one in present
     )
     return Status("Judge", tone, answer, " ".join([*reasons, summary.blind_spots]).rstrip())
 

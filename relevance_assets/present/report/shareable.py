@@ -60,7 +60,7 @@ def _fix(fix: Fix) -> Fix:
     if fix.value is not None:
         problem = f"One kind of question fails more than the rest. {IN_FULL}"
         fix = replace(fix, problem=problem, action="")
-    return replace(fix, fault=None, examples=[], passages=[], tag=None, value=None)
+    return replace(fix, fault=None, examples=[], passages=[], tag=None, value=None, filter=None)
 
 
 def _renamed(value: Any, names: Mapping[str, str]) -> Any:

@@ -133,9 +133,13 @@ def _check_visitor(request: Request) -> Response | None:
     return None
 
 
+def wants_a_page(request: Request) -> bool:
+    return "text/html" in request.headers.get("accept", "")
+
+
 def refusal(request: Request, status: int, message: str) -> Response:
     """A page for a person who followed a link, and JSON for a script."""
-    if "text/html" not in request.headers.get("accept", ""):
+    if not wants_a_page(request):
         return JSONResponse({"error": message}, status)
     return HTMLResponse(
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>Relevance</title>'

@@ -14,7 +14,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.trust import invitations
 from relevance_assets.web import review
-from relevance_assets.web.app import pages, sweep_page
+from relevance_assets.web.app import actions, case_pages, pages, sweep_page
 from relevance_assets.web.app.access import (
     REVIEW,
     CurrentProject,
@@ -22,8 +22,10 @@ from relevance_assets.web.app.access import (
     Site,
     guard,
     refusal,
+    wants_a_page,
 )
 from relevance_assets.web.app.background import Background, NotYetError
+from relevance_assets.web.app.reading import Reader
 
 MAX_BODY = 100_000  # bytes
 COOKIE_SECONDS = 365 * 24 * 3600
@@ -43,22 +45,29 @@ def application(site: Site) -> FastAPI:
     app.add_middleware(BaseHTTPMiddleware, dispatch=guard)
     for kind in (RelevanceError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _explain)
-    app.add_exception_handler(NotYetError, pages.waiting_page)
+    app.add_exception_handler(NotYetError, _waiting_page)
     app.mount("/static", StaticFiles(directory=_STATIC))
-    app.include_router(review.router)
-    app.include_router(pages.router)
-    app.include_router(sweep_page.router)
+    for part in (review, pages, case_pages, sweep_page, actions):
+        app.include_router(part.router)
     app.include_router(router)
     return app
 
 
 def _explain(request: Request, error: Exception) -> Response:
+    status, message = 409, str(error)
     if isinstance(error, HTTPException):
-        return refusal(request, error.status_code, error.detail)
-    if isinstance(error, RequestValidationError):
+        status, message = error.status_code, error.detail
+    elif isinstance(error, RequestValidationError):
         problem = error.errors()[0]
-        return refusal(request, 400, ": ".join(map(str, (*problem["loc"][1:], problem["msg"]))))
-    return refusal(request, 409, str(error))
+        status, message = 400, ": ".join(map(str, (*problem["loc"][1:], problem["msg"])))
+    visitor = getattr(request.state, "visitor", None)
+    if visitor and visitor.sees_grades and wants_a_page(request):
+        return Reader(request).respond("problem.html", status=status, message=message)
+    return refusal(request, status, message)
+
+
+def _waiting_page(request: Request, error: Exception) -> Response:
+    return Reader(request).respond("waiting.html", status=202, refresh=True)
 
 
 @router.get(REVIEW.rstrip("/"))

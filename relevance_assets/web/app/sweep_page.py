@@ -1,26 +1,34 @@
-"""A sweep's page: its table, and its plot of quality against context size."""
+"""A dataset's sweeps, and each one's table and plot of quality against context size."""
 
 from fastapi import APIRouter, Response
 from starlette.exceptions import HTTPException
 
 from relevance_assets.present import sweep as words
 from relevance_assets.warehouse import sweeps
-from relevance_assets.web.app.access import CurrentProject
-from relevance_assets.web.app.rendering import respond
+from relevance_assets.web.app.reading import CurrentReader
 from relevance_assets.web.report import charts
+
+LISTED = 50
 
 router = APIRouter()
 
 
+@router.get("/datasets/{name}/sweeps")
+def sweeps_page(reader: CurrentReader, name: str) -> Response:
+    with reader.open() as db:
+        reader.require_dataset(db, name)
+        return reader.respond("sweeps.html", sweeps=sweeps.recent(db, name, LISTED), most=LISTED)
+
+
 @router.get("/sweeps/{sweep_id}")
-def sweep_page(project: CurrentProject, sweep_id: str) -> Response:
-    with project.warehouse.open_published() as db:
+def sweep_page(reader: CurrentReader, sweep_id: str) -> Response:
+    with reader.open() as db:
         if (sweep := sweeps.load(db, sweep_id)) is None:
             raise HTTPException(404, f"There is no sweep {sweep_id}.")
     plotted = [one for one in sweep.trials if one.context_size is not None]
-    return respond(
+    reader.dataset = sweep.dataset
+    return reader.respond(
         "sweep.html",
-        dataset=sweep.dataset,
         sweep=sweep,
         headline=words.headline(sweep),
         how_sure=list(words.how_sure(sweep)),

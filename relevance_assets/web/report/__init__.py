@@ -2,19 +2,21 @@
 
 import base64
 import hashlib
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from urllib.parse import urlencode
 
 import jinja2
 from markupsafe import Markup
 
 from relevance_assets.present.page import Cases, Page
+from relevance_assets.present.report.cases import FLAGS, tag_key
+from relevance_assets.text.plain import count
 from relevance_assets.web.report import charts
 
 CASE_BYTES = 8_000_000  # the rest of the page is far under 2 MB
+CASES_LINK = "#cases?"
 FOLDER = Path(__file__).parent
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(FOLDER),
@@ -28,14 +30,13 @@ TEMPLATES.filters |= {
     "signed": lambda value: "–" if value is None else charts.signed(value),
     "share": lambda value: "–" if value is None else f"{value:.1%}",
     "whole": "{:,}".format,
+    "short": lambda value: "none" if value is None else f"{round(value, 2):g}",
+    "count": count,
 }
 
 
-def source(*names: str) -> str:
+def source(*names: str | Path) -> str:
     return "\n".join((FOLDER / name).read_text("utf-8") for name in names)
-
-
-CASE_SCRIPT = source("case.js", "search.js", "list.js")
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,14 @@ class Assets:
 
     style: str
     script: str
-    forms: str = "'none'"  # where a form may be sent
+    server: str = "'none'"  # where a form or a script may send something
 
     @property
     def policy(self) -> str:
         return (
             f"default-src 'none'; style-src {_hash(self.style)}; script-src {_hash(self.script)}; "
-            f"img-src data:; base-uri 'none'; form-action {self.forms}; "
-            "require-trusted-types-for 'script'"
+            f"img-src data:; base-uri 'none'; form-action {self.server}; "
+            f"connect-src {self.server}; require-trusted-types-for 'script'"
         )
 
 
@@ -77,38 +78,37 @@ def overview_html(page: Page) -> str:
 
 def render(page: Page, overview: str | None = None) -> str:
     """`overview` is the page's `overview_html`, where the caller has it already."""
-    rows = _fitting(page.cases.rows) if page.cases else []
+    script = source("search.js", "evidence.js", "list.js") if page.cases else ""
     return TEMPLATES.get_template("report.html").render(
         **vars(page),
-        assets=Assets(source("report.css", "cases.css"), CASE_SCRIPT if page.cases else ""),
+        assets=Assets(source("report.css", "cases.css"), script),
         overview=Markup(overview or overview_html(page)),
         sections=sections(page),
-        shown=len(rows),
-        case_data=page.cases and case_data(page.cases, rows),
+        rows=list(_fitting(page.cases)) if page.cases else [],
     )
 
 
-def case_data(cases: Cases, rows: Iterable[Mapping[str, Any]]) -> Markup:
-    flagged = {one.key: one.title for one in cases.filters if one.flagged}
-    about = {"rubrics": cases.rubrics, "flagged": flagged, "clip": cases.text_limit}
-    return Markup(_json(about | {"cases": list(rows)}))
-
-
-def _json(value: object) -> str:
-    """JSON in which no text can end the script element."""
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    return text.replace("<", "\\u003c")
+def _link_to_cases(**chosen: str) -> str:
+    """The report's script reads what follows `CASES_LINK`. The app puts its own address there."""
+    return CASES_LINK + urlencode(chosen)
 
 
 def _hash(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def _fitting(rows: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    """As many cases as there is room for."""
-    kept, room = [], CASE_BYTES
-    for row in rows:
-        if (size := len(_json(row).encode()) + 1) <= room:
-            kept.append(row)
+def _fitting(cases: Cases) -> Iterator[Markup]:
+    """The rows of as many cases as there is room for."""
+    draw, room = vars(TEMPLATES.get_template("case_row.html").module)["row"], CASE_BYTES
+    graded = {
+        name for one in cases.rows for name in (*one.now.verdicts, *one.listed.earlier_values)
+    }
+    rubrics = [rubric for rubric in cases.rubrics if rubric.name in graded]
+    for case in cases.rows:
+        row = draw(case, rubrics)
+        if (size := len(row.encode())) <= room:
             room -= size
-    return kept
+            yield row
+
+
+TEMPLATES.globals |= {"link_to_cases": _link_to_cases, "tag_key": tag_key, "FLAGS": FLAGS}

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.files import replacing
 from relevance_assets.domain.keys import digest
-from relevance_assets.present.page import Page, Status
+from relevance_assets.present.page import Page, Status, Tone
 from relevance_assets.present.report.history import LAST
 from relevance_assets.present.wording import Statement
 from relevance_assets.project.folder import Project
@@ -31,8 +31,16 @@ class Overview(BaseModel):
     stamp: str
     headline: Statement
     statuses: list[Status]
+    changed: dict[str, str]  # by filter, such as "4 cases newly fail"
+    top_fix: tuple[str, str] | None  # its filter and its problem
     sections: dict[str, str]
     html: str
+
+    @property
+    def tone(self) -> Tone:
+        """Against the baseline, unless the gate fails."""
+        gate, against_baseline = self.statuses[:2]
+        return "bad" if gate.tone == "bad" else against_baseline.tone
 
     @classmethod
     def of(cls, page: Page, stamp: str) -> "Overview":
@@ -40,6 +48,8 @@ class Overview(BaseModel):
             stamp=stamp,
             headline=page.headline,
             statuses=list(page.statuses),
+            changed={group.filter: group.title for group in page.changed},
+            top_fix=next(((fix.filter, fix.problem) for fix in page.fixes if fix.filter), None),
             sections=sections(page),
             html=overview_html(page),
         )

@@ -1,0 +1,39 @@
+"""Objections: labels that people give on a page of results, with the judge's grade in view.
+
+They are of items that looked wrong, and not blind. So none is ever part of the random audit, which
+still asks for that text, or of what a judge is calibrated or tested on.
+"""
+
+import uuid
+
+from relevance_assets.domain.errors import RelevanceError
+from relevance_assets.domain.evaluations import Evaluation
+from relevance_assets.rubrics import rubrics_of
+from relevance_assets.warehouse import reviews
+from relevance_assets.warehouse.database import Database
+from relevance_assets.warehouse.reviews import Version
+
+
+def store(
+    db: Database,
+    evaluation: Evaluation,
+    text_key: str,
+    reviewer: str,
+    grade: int | None,
+    note: str | None,
+) -> None:
+    """In place of this person's last objection to that text. With no grade, it is withdrawn."""
+    if not (place := reviews.places(db, evaluation, [text_key]).get(text_key)):
+        raise RelevanceError(f"Evaluation {evaluation.title} has no such item.")
+    scale = rubrics_of(evaluation.version)[place.rubric].scale
+    if grade is not None and grade not in scale.grades:
+        raise RelevanceError(f"This rubric has {len(scale.levels)} levels, not {grade}.")
+    version = Version(
+        label_id=str(uuid.uuid4()),
+        low=grade,
+        high=grade,
+        note=note,
+        reviewer=reviewer,
+        source="objection",
+    )
+    reviews.add(db, evaluation, [(place, version)])

@@ -1,0 +1,184 @@
+"""The grid of cases by evaluations, with one case's panel beside it, and a case through time."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from relevance_assets.domain.errors import RelevanceError
+from relevance_assets.domain.evaluations import Evaluation
+from relevance_assets.domain.findings import Finding
+from relevance_assets.drift.settings import Settings
+from relevance_assets.present import case_panel, changed_cases, compare, fixes, grid
+from relevance_assets.present.changed_cases import ChangedCase
+from relevance_assets.present.dataset_state import last_judged
+from relevance_assets.present.report import cases
+from relevance_assets.present.timeline import timeline
+from relevance_assets.project import golden_sets
+from relevance_assets.trust.review import login
+from relevance_assets.warehouse import evaluations, findings, remarks, report_queries
+from relevance_assets.warehouse.case_list import CaseList, Selection
+from relevance_assets.warehouse.database import Database
+from relevance_assets.web.app import reading
+from relevance_assets.web.app.reading import CurrentReader, PageNumber, Reader
+
+CASES_A_PAGE = 50
+QUICK_TO_COMPARE = 1_000  # cases
+
+router = APIRouter()
+
+
+class Asked(BaseModel):
+    """The grid's address."""
+
+    evaluation: str = ""  # whose cases are listed
+    against: str = ""  # by default, its baseline
+    beside: list[str] = Field([], max_length=200)
+    show: str = "all"
+    order: str = ""
+    tag: str = ""
+    search: str = Field("", max_length=200)
+    page: PageNumber = 1
+    case: str | None = None
+    evidence: str | None = None  # the key of one of the case's sentences
+
+
+@router.get("/datasets/{name}/grid")
+def dataset_grid(reader: CurrentReader, name: str, asked: Annotated[Asked, Query()]) -> Response:
+    def work(db: Database) -> Response:
+        reader.require_dataset(db, name)
+        own = reader.evaluation(db, asked.evaluation) if asked.evaluation else last_judged(db, name)
+        return _grid(reader, db, own, asked) if own else reader.respond("not_evaluated.html")
+
+    return reader.when_ready(work)
+
+
+@router.get("/evaluations/{evaluation_id}/cases")
+def evaluation_grid(
+    reader: CurrentReader, evaluation_id: str, asked: Annotated[Asked, Query()]
+) -> Response:
+    return reader.when_ready(
+        lambda db: _grid(reader, db, reader.evaluation(db, evaluation_id), asked)
+    )
+
+
+@router.get("/evaluations/{evaluation_id}/case")
+def case_page(
+    reader: CurrentReader,
+    evaluation_id: str,
+    case_id: Annotated[str, Query(alias="id")],
+    evidence: str | None = None,
+) -> Response:
+    def work(db: Database) -> Response:
+        evaluation = reader.evaluation(db, evaluation_id)
+        if (found := timeline(db, evaluation, case_id)) is None:
+            raise _no_case(evaluation, case_id)
+        before = _compared_with(reader, db, evaluation, "")
+        worse, fixed = changed_cases.named(findings.load(db, evaluation_id))
+        every = cases.case_list(db, evaluation, before, cases.changed(worse, fixed), case_id)
+        panel = _panel(reader, every, case_id, [*worse, *fixed], evidence)
+        return reader.respond(
+            "case.html", evaluation=evaluation, case_id=case_id, timeline=found, **panel
+        )
+
+    return reader.when_ready(work)
+
+
+def _grid(reader: Reader, db: Database, evaluation: Evaluation, asked: Asked) -> Response:
+    before = _compared_with(reader, db, evaluation, asked.against)
+    taken = {evaluation.evaluation_id, before and before.evaluation_id}
+    beside = [reader.evaluation(db, one) for one in dict.fromkeys(asked.beside) if one not in taken]
+    others = [*filter(None, [before]), *beside]
+    notices = []
+    if len(others) >= grid.MOST:
+        others, beside = others[: grid.MOST - 1], beside[: grid.MOST - 1 - bool(before)]
+        notices.append(f"The grid holds {grid.MOST} evaluations, so the others are left out.")
+    own, found = findings.load(db, evaluation.evaluation_id), None
+    try:
+        found = _findings_against(reader, evaluation, before, own, asked.show)
+    except RelevanceError as error:
+        if asked.show in cases.CHANGES:
+            raise
+        notices.append(f"Which cases newly fail is not known. {error}")
+    worse, fixed = changed_cases.named(found or ())
+    named = cases.changed(worse, fixed)
+    named[cases.OBJECTED] = cases.Named(
+        cases.FLAGS[cases.OBJECTED], remarks.objected_cases(db, evaluation)
+    )
+    if asked.show.startswith(fixes.FILTER):
+        named[asked.show] = cases.Named(*fixes.selected(db, evaluation, own, asked.show))
+    every = cases.case_list(db, evaluation, before, named)
+    selection = Selection(asked.show, asked.order, cases.tag_of(asked.tag), asked.search)
+    shown = grid.grid(every, others, named, selection, CASES_A_PAGE, asked.page, asked.case)
+    panel: dict[str, Any] = {"panel": None}
+    if asked.case is not None:
+        panel = _panel(reader, every, asked.case, [*worse, *fixed], asked.evidence)
+    of_dataset = report_queries.of_dataset(db, evaluation.dataset)
+    kept = asked.model_dump(include={"against", "show", "order", "tag", "search"})
+    return reader.respond(
+        "grid.html",
+        evaluation=evaluation,
+        before=before,
+        every=[*of_dataset, *(one for one in others if one.dataset != evaluation.dataset)],
+        grid=shown,
+        size=CASES_A_PAGE,
+        asked=kept | {"beside": [one.evaluation_id for one in beside]},
+        uncounted=cases.CHANGES if found is None and not notices else {},
+        notices=notices,
+        **panel,
+    )
+
+
+def _compared_with(
+    reader: Reader, db: Database, evaluation: Evaluation, against: str
+) -> Evaluation | None:
+    if against:
+        return reader.evaluation(db, against) if against != evaluation.evaluation_id else None
+    is_baseline = evaluation.baseline_id == evaluation.evaluation_id
+    return None if is_baseline else evaluations.stored(db, evaluation.baseline_id)
+
+
+def _findings_against(
+    reader: Reader, evaluation: Evaluation, before: Evaluation | None, own: list[Finding], show: str
+) -> list[Finding] | None:
+    """Only those against the baseline are stored. None if others are slow, and not asked for."""
+    if before is None:
+        return []
+    if before.evaluation_id == evaluation.baseline_id:
+        return own
+    if show not in cases.CHANGES and evaluation.cases > QUICK_TO_COMPARE:
+        return None
+
+    def work() -> list[Finding]:
+        with reader.open():
+            return compare.findings_between(reader.project, before, evaluation)
+
+    settings = Settings.today(reader.project.config, evaluation).model_dump_json()
+    key = before.evaluation_id, evaluation.evaluation_id, settings
+    return reader.kept(key, work, reading.CASES_PATIENCE)
+
+
+def _panel(
+    reader: Reader,
+    every: CaseList,
+    case_id: str,
+    changed: Sequence[ChangedCase],
+    evidence: str | None,
+) -> dict[str, Any]:
+    """What panel.html needs."""
+    if (panel := case_panel.panel(every, case_id, changed)) is None:
+        raise _no_case(every.evaluation, case_id)
+    invited = reader.request.state.visitor.name
+    return {
+        "panel": panel,
+        "evidence": evidence,
+        "reviewer": invited or login(),
+        "is_invited": invited is not None,
+        "golden_sets": golden_sets.offered(reader.project, every.evaluation.dataset),
+    }
+
+
+def _no_case(evaluation: Evaluation, case_id: str) -> HTTPException:
+    return HTTPException(404, f"Evaluation {evaluation.title} has no case {case_id}.")
