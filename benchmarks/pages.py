@@ -15,13 +15,17 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
+from urllib.parse import quote, urlencode
 
 from fastapi.testclient import TestClient
 
+from relevance_assets.present.changed_cases import named
 from relevance_assets.project.folder import Project
 from relevance_assets.warehouse import evaluations, means
+from relevance_assets.warehouse import findings as stored_findings
 from relevance_assets.web.app.access import Site
 from relevance_assets.web.app.routes import application
+from relevance_assets.web.report import overviews
 from relevance_assets.web.report.files import write_report
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.marked_cases import synthetic
@@ -155,19 +159,26 @@ def main():
         build(args.folder, args.cases, args.evaluations)
     project = Project.load(args.folder)
     with project.warehouse.open_published() as db:
-        last, other, *_ = (one.evaluation_id for one in evaluations.everything(db))
+        last, other, *rest = (one.evaluation_id for one in evaluations.everything(db))
         write_report(project, last)  # as its run would have
-    own = f"/evaluations/{last}"
+        fix = overviews.stored(project, evaluations.get(db, last)).top_fix[0]
+        findings = stored_findings.load(db, last)
+    own, failing = f"/evaluations/{last}", named(findings)[0][-1].case_id
+    six = f"{own}/cases?" + urlencode({"beside": [other, *rest[:3]]}, doseq=True)
     pages = {
         "front page": "/",
         "dataset": "/datasets/support",
         "evaluation": own,
-        "cases": f"{own}/cases",
-        "cases, a later page": f"{own}/cases?page=40&order=best",
-        "cases, filtered": f"{own}/cases?show=fell&tag=%5B%22topic%22,%22t3%22%5D",
-        "cases, searched": f"{own}/cases?search=q7-1",
-        "cases, beside another's": f"{own}/cases?against={other}",
-        "one case": f"{own}/case?id=q7-1",
+        "grid of six": six,
+        "grid, sorted, page 40": f"{six}&page=40&order=best:passage:{other}",
+        "grid, filtered": f"{six}&show=newly_failing&tag=%5B%22topic%22,%22t3%22%5D",
+        "grid, of the top fix": f"{six}&show={quote(fix)}",
+        "grid, searched": f"{six}&search=q7-1",
+        "grid and panel": f"{six}&show=newly_failing&case={failing}",
+        "grid against another": f"{own}/cases?against={other}",
+        "its newly failing cases": f"{own}/cases?against={other}&show=newly_failing",
+        "one case through time": f"{own}/case?id={failing}",
+        "the judge": "/datasets/support/judge",
         "comparison": f"/compare?before={other}&after={last}",
         "leaderboard of five": "/datasets/support/leaderboard",
     }
