@@ -6,7 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from relevance_assets.warehouse.tables import tables
-from relevance_assets.web.app import pages
+from relevance_assets.web.app import reading
 from relevance_assets.web.app.access import Site
 from relevance_assets.web.app.routes import application
 from relevance_assets.web.report import charts
@@ -35,7 +35,7 @@ def said_of(workspace, evaluation_id):
 
 def test_an_old_evaluation_says_what_it_said_after_the_config_is_edited(workspace, monkeypatch):
     monkeypatch.setattr(charts, "_draw", lambda *_: "")  # slow
-    monkeypatch.setattr(pages, "PATIENCE", 120)
+    monkeypatch.setattr(reading, "PATIENCE", 120)
     workspace.configure(gate={"require_calibration": False})
     workspace.evaluate(release(5))
     worse = workspace.evaluate(release(1, "2"))

@@ -7,6 +7,7 @@ import pytest
 
 from relevance_assets.evaluation.removed import removed_cases
 from relevance_assets.sources import from_records
+from tests.support.pages import app, listed, opened
 from tests.support.reports import without_reports
 
 # It grades itself by release.json, where null stands for no output, and notes what it is sent.
@@ -73,6 +74,13 @@ def test_removing_the_cases_that_a_release_breaks_hides_nothing(workspace):
     named = {one["case_id"]: one["query"] for one in failed["newly_failing"]}
     assert named == {"q0-removed": "Q0", "q1": "Q1", "q2": "Q2", "q3": "Q3"}
     assert workspace.cli("run", "--dry-run", "--json")["items"] == 21
+    with app(workspace) as client:
+        address = f"/evaluations/{failed['evaluation_id']}/cases"
+        assert sorted(listed(client, address, show="newly_failing")) == sorted(named)
+        assert len(listed(client, address)) == 17
+        panel = opened(client, address, case="q0-removed").select_one("#case")
+    assert "Q0 [[answer 1]]" in panel.select_one("[data-name=Now]").text
+    assert not panel.select("form")
 
 
 def test_one_that_the_system_fails_on_stays_a_gap(workspace):

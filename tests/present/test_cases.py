@@ -28,7 +28,8 @@ Count the errors in [ANSWER]
     ],
 )
 def test_passages_line_up_by_their_text(before, now, lines):
-    assert line_up(*([{"text_id": text} for text in side] for side in (before, now))) == lines
+    found = line_up(*([{"text_id": text} for text in side] for side in (before, now)))
+    assert [(line.old, line.new) for line in found] == lines
 
 
 def test_a_rubric_is_shown_on_its_own_scale_and_a_renamed_case_is_not_new(workspace):
@@ -45,14 +46,14 @@ def test_a_rubric_is_shown_on_its_own_scale_and_a_renamed_case_is_not_new(worksp
     (workspace.root / "errors.md").unlink()
     page = gather(workspace.project, evaluation.evaluation_id)
 
-    rows = {row["id"]: row for row in page.cases.rows}
-    assert {name: row["filters"][1:] for name, row in rows.items()} == {
+    rows = {row.listed.case_id: row.listed for row in page.cases.rows}
+    assert {name: row.filters[1:] for name, row in rows.items()} == {
         "a": [],
-        "b2": ["fell", "changed", "fails:errors"],
-        "c": ["rose", "changed"],
+        "b2": ["newly_failing", page.fixes[0].filter, "fell", "changed", "fails:errors"],
+        "c": ["fixed", "rose", "changed"],
         "d": ["added"],
     }
-    assert (rows["b2"]["old_id"], rows["b2"]["was"]) == ("b", {"errors": 0})
+    assert (rows["b2"].old_id, rows["b2"].earlier_values) == ("b", {"errors": 0})
     assert [level.name for level in page.spreads[0].levels] == ["10", "5", "0"]
     assert page.spreads[0].counts == [1, 0, 3]
     slices = [(one.value, one.means["errors"].value) for one in page.tags[0].slices]
@@ -69,7 +70,7 @@ def test_the_list_filters_sorts_and_searches_by_any_rubric(workspace):
 
         def listed(**chosen):
             every.counts(Selection(**chosen))
-            return [one.case_id for one in every.page(Selection(**chosen), 0, 9)]
+            return every.sorted_ids(Selection(**chosen))
 
         assert listed() == listed(order="unknown") == ["low", "far", "twins"]
         assert listed(order="worst:passage") == ["far", "low", "twins"]

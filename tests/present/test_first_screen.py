@@ -145,11 +145,13 @@ class Screen:
         self.text = re.sub(r"\s+", " ", html.unescape(re.sub(r"<[^>]+>", " ", markup)))
         self.text = self.text.replace("−", "-")
 
-    def expect(self, pattern, *truth, tolerance=0.00501):
+    def expect(self, pattern, *truth, tolerance=0.00501, keep=False):
+        """With `keep`, only the one figure that ends the pattern is struck out."""
+
         def strike(found):
             shown = [float(figure.replace(",", "")) for figure in found.groups()]
             assert shown == pytest.approx(list(truth), abs=tolerance), found[0]
-            return "…"
+            return found[0].removesuffix(found[1]) if keep else "…"
 
         self.text, times = re.subn(pattern.replace("#", N), strike, self.text)
         return times
@@ -248,8 +250,18 @@ def check_fixes(screen, before, after):
     for problem, has in problems.items():
         own = [query for query, one in after.items() if has(one)]
         new = sum(query in before and not has(before[query]) for query in own)
+        screen.expect(rf"{problem}(?:(?!See the).)*See the #(?= case)", len(own), keep=True)
         screen.expect(rf"{problem}[a-z ]+\(# cases?, # new", len(own), new)
         screen.expect(rf"{problem}[a-z ]+\(# cases?", len(own))
+
+
+def is_newly_failing(old, new):
+    if (old.answer or 0) >= 4 > (new.answer or 5):
+        return True
+    if old.passages is None or new.passages is None:
+        return False
+    lost_all = max(old.passages, default=0) >= 4 > max(new.passages, default=0)
+    return lost_all or new.passages.count(1) > old.passages.count(1)
 
 
 def check_sentences(screen, before, after):
@@ -266,6 +278,10 @@ def check_sentences(screen, before, after):
     )
     screen.expect("# of # cases? fails? in some way", failing, len(after))
     check_fixes(screen, before, after)
+    screen.expect(
+        "# cases? newly fails?", sum(is_newly_failing(before[q], after[q]) for q in shared)
+    )
+    screen.ignore(r"\d+ cases? counts? against the release")  # which the gate's statistics decide
     screen.expect("the outputs of #", sum(before[q].texts != after[q].texts for q in shared))
     screen.expect("the ids of #", sum(before[q].case_id != after[q].case_id for q in shared))
     screen.expect("# cases? added", len(after) - len(shared))

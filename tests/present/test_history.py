@@ -12,9 +12,8 @@ from relevance_assets.drift.diagnosis import Since, causes
 from relevance_assets.present.fixes import fixes
 from relevance_assets.present.listing import listing
 from relevance_assets.present.report.history import history
-from relevance_assets.present.timeline import timeline
 from relevance_assets.warehouse import evaluations
-from relevance_assets.web.app import pages
+from relevance_assets.web.app import reading
 from relevance_assets.web.app.access import Site
 from relevance_assets.web.app.routes import application
 from tests.support.project import case
@@ -32,7 +31,7 @@ def test_a_candidate_is_history_only_once_it_is_pinned(workspace, no_charts, mon
         evaluations.save(db, replace(candidate, gated=True))
     workspace.complete(release(5, 5, 2, version="t"), trial=True, name="trial")
 
-    monkeypatch.setattr(pages, "PATIENCE", 120)
+    monkeypatch.setattr(reading, "PATIENCE", 120)
     client = TestClient(application(Site(workspace.project)), base_url="http://127.0.0.1")
     front = client.get("/").text
     assert re.findall("<bdi>(v1|trial|candidate)</bdi>", front) == ["v1", "candidate"]
@@ -40,19 +39,19 @@ def test_a_candidate_is_history_only_once_it_is_pinned(workspace, no_charts, mon
 
     def told(db, evaluation):
         kinds = {f.kind: [c.case_id for c in f.examples] for f in fixes(db, evaluation).all}
-        return kinds, history(db, evaluation).names, timeline(db, evaluation, "q0").previous.name
+        return kinds, history(db, evaluation).names
 
     later = workspace.complete(release(2, 2, 2, version="b"), name="v2")
     with workspace.project.warehouse.open() as db:
         kinds = {"lost_evidence": ["q0"], "not_retrieved": ["q1", "q2"]}
-        assert told(db, later) == (kinds, ["v1", "v2"], "v1")
+        assert told(db, later) == (kinds, ["v1", "v2"])
         assert history(db, candidate).names == ["v1", "candidate"]
         assert [len(one.notes) for one in listing(db, "support", 9).entries] == [0, 1, 1, 0]
         evaluations.pin(db, candidate, "released")
 
     last = workspace.complete(name="v3")
     with workspace.project.warehouse.open() as db:
-        kinds, names, _ = told(db, last)
+        kinds, names = told(db, last)
         assert sorted(kinds["lost_evidence"]) == ["q0", "q2"]
         assert names == ["v1", "candidate", "v2", "v3"]
     assert workspace.sql("SELECT name FROM evaluations WHERE NOT in_history") == [("trial",)]
@@ -61,6 +60,7 @@ def test_a_candidate_is_history_only_once_it_is_pinned(workspace, no_charts, mon
 def diagnoses(cases, fault, **more):
     blank = dict.fromkeys(["caused_by", "found_by", "never_found", "passage_id", "text_id"])
     own = blank | {"fault": fault, "rubric": "recall"} | more
+    own["kind"] = "lost_evidence" if own["found_by"] else fault
     return pd.DataFrame([own | {"case_id": f"q{n}", "case_key": f"k{n}"} for n in range(cases)])
 
 

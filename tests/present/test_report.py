@@ -1,4 +1,3 @@
-import json
 import re
 
 import pytest
@@ -11,6 +10,10 @@ from relevance_assets.web import report
 from relevance_assets.web.report import charts
 from relevance_assets.web.report.files import write_report
 from tests.support.project import case
+
+
+def listed(page):
+    return [row.listed for row in page.cases.rows]
 
 
 def page_of(workspace, cases=None, **options):
@@ -35,7 +38,7 @@ def test_a_first_run_leads_with_its_level_and_says_why_answers_fail(workspace):
     page = gather(workspace.project, made.evaluation_id)
     assert (figures(page.headline), figures(page.lede)) == (["20", "5", "60"], ["4", "5"])
     assert (page.fixes[0].kind, page.fixes[0].cases) == ("never_found", 2)
-    failing = {row["id"] for row in page.cases.rows if "fails:answer" in row["filters"]}
+    failing = {one.case_id for one in listed(page) if "fails:answer" in one.filters}
     assert failing == {"wasted", "missed", "empty", "bare"}
     assert [one.tone for one in page.statuses] == ["plain", "plain", "doubt", "good"]
     assert page.history is None
@@ -48,7 +51,7 @@ def test_a_regression_is_the_headline(workspace):
     assert [one.tone for one in page.statuses[:2]] == ["bad", "bad"]
     assert report.render(page).count("<svg") >= 3  # the split, the spread and the trend
     first = page.cases.rows[0]
-    assert [first[side]["verdicts"]["answer"][0]["grade"] for side in ("before", "now")] == [4, 2]
+    assert [side.grades["answer"] for side in (first.before, first.now)] == [[4], [2]]
     assert (page.spreads[0].baseline, page.spreads[0].counts) == (
         [0, 0, 0, 24, 0],
         [0, 24, 0, 0, 0],
@@ -82,7 +85,7 @@ def test_low_coverage_comes_before_any_score(workspace):
     workspace.write(graded(FAIR, 18), "partial.jsonl")
     page = page_of(workspace, outputs="partial.jsonl")
     assert figures(page.headline) == ["75"]
-    assert sum("failed" in row["filters"] for row in page.cases.rows) == 6
+    assert sum("failed" in one.filters for one in listed(page)) == 6
     assert (page.statuses[3].tone, figures(page.statuses[3].reason)[2:4]) == ("bad", ["6", "24"])
 
 
@@ -122,14 +125,14 @@ def test_tuning_advice_never_sees_holdout_cases(workspace, scores, advice):
 def test_a_page_without_room_keeps_the_worst_cases_and_says_so(five_cases, monkeypatch, no_charts):
     def kept():
         html = write_report(*five_cases).read_text("utf-8")
-        rows = json.loads(re.search('id="case-data">(.*?)</script>', html)[1])["cases"]
+        rows = re.findall('class="case" data-id="(.*?)"', html)
         assert re.search(rf"\b{len(rows)} [a-z ]+ 5 cases", html)
-        assert rows[0]["now"]["passages"][0]["text"].endswith("< […]")
-        return [row["id"] for row in rows]
+        assert "&lt; […]" in html
+        return rows
 
     monkeypatch.setattr(listing, "MAX_CASES", 3)
     assert kept() == ["q1", "q2", "q3"]
-    monkeypatch.setattr(report, "CASE_BYTES", 50_000)  # a "<" takes six bytes
+    monkeypatch.setattr(report, "CASE_BYTES", 40_000)  # a "<" takes four bytes
     assert kept() == ["q1", "q2"]
 
 
@@ -155,7 +158,7 @@ def test_an_evaluation_in_which_the_judge_failed_blames_nobody(workspace, endpoi
     page = page_of(workspace, cases)
     assert figures(page.headline) == ["0"]
     assert not page.fixes
-    assert all("grade" not in row["now"]["verdicts"]["passage"][0] for row in page.cases.rows)
+    assert all(row.now.grades["passage"] == [None] for row in page.cases.rows)
     assert "invalid_reply" in report.render(page)
 
 
@@ -176,7 +179,9 @@ def test_answers_that_vanish_are_the_headline(workspace):
     assert fell == [(4, None)] * 4
     page = page_of(workspace, graded(None))
     assert figures(page.headline.lead)[:2] == ["24", "24"]
-    assert all("lost" in row["filters"] and row["was"] == {"answer": 4} for row in page.cases.rows)
+    assert all(
+        "lost" in one.filters and one.earlier_values == {"answer": 4} for one in listed(page)
+    )
 
 
 def test_a_kinder_judge_hides_no_worse_system(workspace):
@@ -190,4 +195,6 @@ def test_a_kinder_judge_hides_no_worse_system(workspace):
 def test_under_a_kinder_judge_cases_are_set_against_its_own_grades_of_the_baseline(workspace):
     workspace.start_with(graded(FAIR))
     page = page_of(workspace, graded("3 judge-b=4", version="2"), model="judge-b")
-    assert {(row["was"]["answer"], row["values"]["answer"]) for row in page.cases.rows} == {(5, 4)}
+    assert {(one.earlier_values["answer"], one.values["answer"]) for one in listed(page)} == {
+        (5, 4)
+    }

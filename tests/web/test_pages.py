@@ -11,7 +11,7 @@ from fastapi.testclient import TestClient
 from relevance_assets.evaluation.complete import record_gate
 from relevance_assets.present.report import gather
 from relevance_assets.warehouse import evaluations
-from relevance_assets.web.app import pages
+from relevance_assets.web.app import reading
 from relevance_assets.web.app.access import Site
 from relevance_assets.web.app.background import Background, NotYetError
 from relevance_assets.web.app.routes import application
@@ -36,8 +36,8 @@ def release(legal, version=""):
 def site(shared_workspace):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(charts, "_draw", lambda *_: "")  # slow
-        patch.setattr(pages, "PATIENCE", 120)
-        patch.setattr(pages, "CASES_PATIENCE", 120)
+        patch.setattr(reading, "PATIENCE", 120)
+        patch.setattr(reading, "CASES_PATIENCE", 120)
         site = shared_workspace
         made = [
             site.complete(release(5), name="good"),
@@ -64,11 +64,6 @@ def text(site, address, status=200, **query):
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
 
 
-def listed(site, address, **query):
-    page = fetched(site, address, **query)
-    return json.loads(re.search('id="case-data">(.*?)</script>', page)[1])["cases"]
-
-
 def gate_status(site, evaluation_id):
     return gather(site.project, evaluation_id, with_cases=False).statuses[0]
 
@@ -79,6 +74,8 @@ def addresses(site):
         *("/", "/datasets/support", "/datasets/support/leaderboard"),
         *(own, f"{own}/cases", f"{own}/case?id=secret0"),
         f"/compare?before={site.fair}&after={site.bad}",
+        *(f"/datasets/support/{page}" for page in ("grid", "judge", "sweeps")),
+        f"{own}/cases?case=secret0",
     ]
 
 
@@ -91,6 +88,14 @@ def test_the_front_page_gives_the_latest_real_evaluations_state_trend_and_alerts
     gate = gate_status(site, site.bad)
     assert (gate.tone, f"Gate: {gate.answer}" in shown) == ("bad", True)
     assert "1 standing alert secret-topic=secret-légal " in shown
+
+
+def test_every_page_has_the_frame_even_one_that_cannot_be_shown(site):
+    frame = {f"/datasets/support{page}" for page in ("", "/sweeps", "/leaderboard")} | {"/"}
+    for address in [*addresses(site), "/evaluations/x", "/x", "/datasets/support?page=0"]:
+        page = site.client.get(address, headers={"accept": "text/html"}).text
+        links = re.findall('href="([^"?]*)', re.search("(?s)<header>.*</header>", page)[0])
+        assert frame | {"/review/", "/datasets/support/judge"} <= set(links), address
 
 
 def test_evaluations_are_listed_by_name_in_the_app_and_the_terminal(site):
@@ -116,25 +121,13 @@ def test_any_two_are_compared_and_ranked(site):
     assert "#1" not in mixed
 
 
-def test_cases_are_paged_filtered_and_searched_by_the_address(site):
-    address = f"/evaluations/{site.bad}/cases"
-    first, second = (listed(site, address, page=page) for page in (1, 2))
-    assert (len(first), len({row["id"] for row in first + second})) == (20, 29)
-    assert first[0]["was"] == {"answer": 5}
-    assert listed(site, address, against=site.fair)[0]["was"] == {"answer": 4}
-    assert len(listed(site, address, show="fell")) == 12
-    assert len(listed(site, address, tag=json.dumps(["secret-topic", MARKUP]))) == 17
-    assert [row["id"] for row in listed(site, address, search="LEGAL secret11")] == ["secret11"]
-    assert listed(site, address, page=9) == listed(site, address, show="'; --") == []
-
-
 def test_a_case_is_followed_through_time_to_its_request_and_reply(site):
     address = f"/evaluations/{site.bad}/case"
     shown = text(site, address, id="secret0")
     assert re.search(r"bad \D+ 1.00 4.50 .* 4.00 4.50 .* good 5.00 4.50", shown)
     assert re.search(r"Message, as user .*secret0c \[\[answer 1]].* Reply \{", shown)
-    (row,) = listed(site, address, id="secret0")
-    assert [row[side]["verdicts"]["answer"][0]["grade"] for side in ("before", "now")] == [4, 1]
+    # Beside the baseline, though another evaluation came in between.
+    assert re.search(r"Before, in good .* secret0 \[\[answer 5 ]] 5 Answer relevance", shown)
 
 
 def test_a_wrong_address_gets_a_plain_answer(site):
@@ -185,7 +178,7 @@ def test_a_reviewers_link_opens_none_of_them(site):
     secret = site.cli("serve", "--invite", "Ann", "--json")["url"].partition("#")[2]
     ann = TestClient(site.client.app, base_url="http://127.0.0.1", follow_redirects=False)
     ann.post("/join", json={"secret": secret})
-    assert [ann.get(address).status_code for address in addresses(site)] == [307] + [403] * 6
+    assert [ann.get(address).status_code for address in addresses(site)] == [307] + [403] * 10
 
 
 def test_a_runs_overview_is_reused_until_something_that_it_tells_of_changes(site, monkeypatch):
@@ -193,7 +186,7 @@ def test_a_runs_overview_is_reused_until_something_that_it_tells_of_changes(site
     write_report(project, site.fair)
     preview = gate_status(site, site.fair)
     with monkeypatch.context() as patch:
-        patch.setattr(pages, "gather", None)
+        patch.setattr(reading, "gather", None)
         assert preview.answer in text(site, address)
     with project.warehouse.open() as db:
         record_gate(db, evaluations.get(db, site.fair))
@@ -228,7 +221,7 @@ def written(site, *options):
 def test_the_one_file_report_compares_any_two(site):
     page = written(site, "--evaluation", site.fair, "--against", "bad")
     assert re.search(r"answer relevance \w+ 1\.24", page)
-    assert '"was":{"answer":1.0}' in page
+    assert "1 → 4" in page
     refused = site.cli("report", "--evaluation", "other", "--against", "bad", status=2)
     assert f"relevance compare {site.bad} {site.other}" in refused.stderr
 
@@ -237,5 +230,5 @@ def test_the_one_file_report_compares_any_two(site):
 def test_a_summary_has_the_figures_and_no_customers_text_or_path(site, options):
     page = written(site, "--summary", "--evaluation", *options)
     assert ("judge-b" if options == ["other"] else "3.34") in page
-    for private in ("secret", "Gold.", "/home/ann", str(site.root), "<script", 'href="#cases"'):
+    for private in ("secret", "Gold.", "/home/ann", str(site.root), "<script", 'href="#cases'):
         assert private not in page

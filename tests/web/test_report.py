@@ -53,7 +53,7 @@ def test_cases_can_be_searched_filtered_sorted_and_opened(workspace, visit):
         page.get_by_role("button", name=name).click()
         assert listed(page) == expected
 
-    page.locator(".case summary").click()
+    page.locator(".case > summary").click()
     before, now = (page.locator(f".side[data-name={name}]") for name in ("Before", "Now"))
     before.first.wait_for()
     assert before.locator(".grade").all_inner_texts() == ["5", "5", "5"]
@@ -79,14 +79,14 @@ def test_users_text_stays_text_and_nothing_else_is_loaded(workspace, visit):
     workspace.evaluate(cases, name=MARKUP)
     address = report(workspace, cases, name=MARKUP, meta={MARKUP: MARKUP})
     page = visit(address)
-    page.locator("a[data-tag]").first.click()
-    page.locator(".case summary").first.click()
-    page.locator(".detail").wait_for()
+    page.locator(".slices a").first.click()
+    page.locator(".case > summary").first.click()
+    page.locator("[open] > .detail").wait_for()
 
     assert page.locator(".query").all_inner_texts() == [MARKUP] * 2
-    assert page.locator(".detail .text").all_inner_texts() == [MARKUP] * 3
+    assert page.locator("[open] > .detail .text").all_inner_texts() == [MARKUP] * 3
     assert page.locator("#made, img").count() == 0
-    assert page.locator("script").count() == 2
+    assert page.locator("script").count() == 1
     assert (page.requested, page.errors) == ([address], [])
 
 
@@ -99,8 +99,8 @@ def test_it_fits_a_phone_and_follows_a_dark_theme(workspace):
     address = report(workspace, cases)
     with open_page(viewport={"width": 360, "height": 740}, color_scheme="dark") as phone:
         phone.goto(address)
-        phone.locator(".case summary").first.click()
-        phone.locator(".detail").wait_for()
+        phone.locator(".case > summary").first.click()
+        phone.locator("[open] > .detail").wait_for()
         assert phone.evaluate("document.documentElement.scrollWidth") == 360
         label = phone.locator(".chart text").first
         assert label.evaluate("text => getComputedStyle(text).fill") == "rgb(160, 167, 179)"
@@ -119,17 +119,17 @@ def test_a_tap_shows_a_sentences_evidence_and_search_marks_what_it_finds(workspa
 
     page.get_by_label("Search").fill("legal CAFE can't")
     assert listed(page) == ["a"]
-    page.locator(".case summary").click()
-    page.locator(".sentence").first.click()
-    assert page.locator(".said").all_inner_texts() == [real, invented]
+    page.locator(".case > summary").click()
+    page.locator(".sentence > summary").first.click()
+    assert page.locator(".sentence .text").all_inner_texts() == [real, invented]
     assert page.locator(".text .evidence").all_inner_texts() == ["within 24 hours"]
     assert page.locator(".text .found").all_inner_texts() == ["café", "can\u2019t"]
     assert "trace 4bf92f" in page.locator(".detail").inner_text()
     assert page.locator(".turn .text").all_inner_texts() == ["Hello."]
 
-    page.locator(".sentence").last.press("Enter")
-    assert "it is not in the text" in page.locator(".panel").inner_text()
-    assert (page.locator(".evidence").count(), page.errors) == (0, [])
+    assert "it is not in the text" in page.locator(".sentence").last.inner_text()
+    page.locator(".sentence > summary").first.press("Enter")
+    assert (page.locator(".text .evidence").count(), page.errors) == (0, [])
 
 
 def test_back_and_show_more_keep_the_readers_place(workspace, visit):
@@ -143,7 +143,7 @@ def test_back_and_show_more_keep_the_readers_place(workspace, visit):
     place = top()
     page.locator("#more").click()
     assert (len(listed(page)), top()) == (45, place)
-    page.locator(".case summary").nth(30).click()
+    page.locator(".case > summary").nth(30).click()
 
     link = page.get_by_role("link", name="de", exact=True)
     link.scroll_into_view_if_needed()

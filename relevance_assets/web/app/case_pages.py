@@ -148,7 +148,8 @@ def _findings_against(
         return []
     if before.evaluation_id == evaluation.baseline_id:
         return own
-    if show not in cases.CHANGES and evaluation.cases > QUICK_TO_COMPARE:
+    is_quick = evaluation.cases <= QUICK_TO_COMPARE
+    if not is_quick and show not in cases.CHANGES:
         return None
 
     def work() -> list[Finding]:
@@ -157,7 +158,7 @@ def _findings_against(
 
     settings = Settings.today(reader.project.config, evaluation).model_dump_json()
     key = before.evaluation_id, evaluation.evaluation_id, settings
-    return reader.kept(key, work, reading.CASES_PATIENCE)
+    return reader.kept(key, work, reading.CASES_PATIENCE if is_quick else 0)
 
 
 def _panel(
