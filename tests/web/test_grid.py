@@ -52,8 +52,8 @@ def test_every_count_that_is_a_link_opens_exactly_those_cases(site):
         "lost passages|Evidence not retrieved|Fails passage": set(LOST),
         "make things up": set(MADE_UP),
         "Made up|Fails faithfulness": {*MADE_UP, *LOST},
-        "brings in misleading|Misleading passage": set(MISLED),
-        "Evidence not used": set(ALWAYS_BAD),
+        "Misleading passage": set(MISLED),
+        "leave out facts|Evidence not used": set(ALWAYS_BAD),
         "Fails answer": {*LOST, *ALWAYS_BAD},
         "Fell": {*LOST, *MADE_UP, *MISLED},
         "Rose": set(FIXED),
@@ -76,6 +76,15 @@ def test_every_count_that_is_a_link_opens_exactly_those_cases(site):
             assert (set(found), len(found)) == (expected[pattern], int(re.search(r"\d+", words)[0]))
             seen.add(pattern)
     assert seen == set(expected)
+
+
+def test_a_thing_to_fix_that_only_the_gate_found_selects_its_cases_too(workspace):
+    workspace.complete([case(f"q{n}", 5, 5, 4) for n in range(12)])
+    summary = workspace.summarized([case(f"q{n}", 5, 5, 1 if n < 8 else 4) for n in range(12)])
+    (fix,) = summary.fixes.all
+    with app(workspace) as client:
+        found = listed(client, "/datasets/support/grid", show=fix.filter)
+    assert (fix.kind, fix.listed, sorted(found)) == ("misleading", 8, [f"q{n}" for n in range(8)])
 
 
 def test_each_kind_of_thing_to_fix_selects_the_cases_that_it_counts(workspace):
@@ -157,8 +166,9 @@ def test_a_cell_says_where_its_case_a_grade_or_its_judge_differs(workspace):
     ids = [workspace.complete(cases[:3], name="first").evaluation_id]
     ids.append(workspace.complete(cases, model="judge-b", name="b").evaluation_id)
     ids += [workspace.complete(name=f"t{n}", trial=True).evaluation_id for n in range(4)]
-    lost = case("q1", None, 5)
-    last = workspace.complete([cases[0] | {"id": "renamed"}, lost, *cases[2:]], name="last")
+    workspace.endpoint.script(faults={"prose": 1})  # for the one answer that is new
+    cases[0]["id"], cases[1]["answer"] = "renamed", "Another."
+    last = workspace.complete(cases, name="last")
     with app(workspace) as client:
         page = opened(client, "/datasets/support/grid", evaluation=last.evaluation_id, beside=ids)
     assert cells(page, "renamed") == {

@@ -126,7 +126,7 @@ def test_the_reports_counts_open_exactly_their_cases(site, page):  # noqa: F811
         "2 cases were fixed": story.FIXED,
         "See the 5 cases": story.LOST,
         "See the 4 cases": story.MADE_UP,
-        "See the 3 cases": story.MISLED,
+        "See the 1 case": story.ALWAYS_BAD,
     }.items():
         page.get_by_role("link", name=name).first.click()
         assert ids(page) == sorted(expected)
