@@ -5,6 +5,8 @@ const isField = (node) => node.matches("input, select, textarea");
 
 for (const part of document.querySelectorAll(".grid, #case")) highlight(part);
 document.querySelector(".grid [aria-current]")?.scrollIntoView({ block: "center" });
+const filter = document.querySelector("#filters [aria-current]");
+if (filter) $("filters").scrollLeft = filter.offsetLeft - 80;
 if (panel?.matches("aside")) panel.focus({ preventScroll: true });
 
 function showSentence(key) {
