@@ -109,6 +109,8 @@ def _fitting(cases: Cases) -> Iterator[Markup]:
         if (size := len(row.encode())) <= room:
             room -= size
             yield row
+        elif room < CASE_BYTES / 100:
+            return
 
 
 TEMPLATES.globals |= {"link_to_cases": _link_to_cases, "tag_key": tag_key, "FLAGS": FLAGS}
