@@ -1,5 +1,9 @@
 """`relevance serve`: the web app, and invitations to it."""
 
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
 import click
 
 from relevance_assets.cli.shell import Shell, printable, shell_command
@@ -28,7 +32,16 @@ port_option = click.option(
     help="The address that people open, such as a proxy's. Everyone then needs an invitation.",
 )
 @click.option("--invite", metavar="NAME", help="Print a link with which this person can label.")
-@click.option("--see-grades", is_flag=True, help="With --invite: the link opens every page.")
+@click.option(
+    "--see-grades",
+    is_flag=True,
+    help="With --invite: they are a lead, who opens every page and settles disagreements.",
+)
+@click.option(
+    "--labelling-only",
+    is_flag=True,
+    help="With --invite: they are a lead no longer. With neither option, they keep their role.",
+)
 @click.option("--revoke", metavar="NAME", help="End this person's link. Their labels stay.")
 @click.option("--invited", is_flag=True, help="List the people who have a link.")
 @shell_command
@@ -39,6 +52,7 @@ def command(
     url: str | None,
     invite: str | None,
     see_grades: bool,
+    labelling_only: bool,
     revoke: str | None,
     invited: bool,
 ) -> None:
@@ -50,10 +64,14 @@ def command(
 
     if (invite is not None) + (revoke is not None) + invited > 1:
         raise RelevanceError("Give only one of --invite, --revoke and --invited.")
-    if see_grades and invite is None:
-        raise RelevanceError("--see-grades goes with --invite NAME.")
+    if see_grades and labelling_only:
+        raise RelevanceError("Give either --see-grades or --labelling-only.")
+    sets_role = see_grades or labelling_only
+    if sets_role and invite is None:
+        raise RelevanceError("--see-grades and --labelling-only go with --invite NAME.")
     if invite is not None:
-        _invite(shell, invite, see_grades, url)
+        _invite(shell, invite, see_grades if sets_role else None, url)
+        warn_if_sharing_stopped(shell)
     elif revoke is not None:
         invitations.revoke(shell.project, revoke)
         shell.answer({"revoked": revoke}, f"{revoke}'s link no longer works. Their labels stay.")
@@ -68,6 +86,7 @@ def command(
             {"invited": [one.model_dump(exclude={"secret_hash"}) for one in people]},
             "\n".join(lines) or "Nobody has a link. Make one with: relevance serve --invite NAME",
         )
+        warn_if_sharing_stopped(shell)
     else:
         _start(shell, port, host, url)
 
@@ -83,6 +102,7 @@ def _start(shell: Shell, port: int | None, host: str, url: str | None) -> None:
             warning = "Links and texts travel unencrypted. Off a trusted network, use a TLS proxy."
             click.echo(printable(warning), err=True)
         shell.answer({"url": f"{address}/"}, "\n".join(lines))
+        warn_if_sharing_stopped(shell)
 
     serve(shell.project, ready, port, host, url)
 
@@ -91,16 +111,48 @@ def how_it_ends(started: bool) -> str:
     return "(Ctrl-C to stop)" if started else "(it was running already)"
 
 
-def _invite(shell: Shell, name: str, sees_grades: bool, url: str | None) -> None:
+def warn_if_sharing_stopped(shell: Shell) -> None:
+    """Invited people can't use the app that this machine alone gets."""
+    from relevance_assets.project.address import is_served, last_address
+    from relevance_assets.trust import invitations
+    from relevance_assets.web.app.server import sharing_options
+
+    project = shell.project
+    last = last_address(project, shared=True)
+    if not last.shared_url or is_served(project, shared=True):
+        return
+    with suppress(RelevanceError):  # a damaged list of invitations must not stop the app
+        if not invitations.listed(project):
+            return
+    where = [] if shell.root == Path() else ["--project", str(shell.root)]
+    again = shlex.join(["relevance", "serve", *where, *sharing_options(last)])
+    warning = (
+        f"The app that was shared at {last.shared_url} is not running, so invited people's links "
+        f"don't work now. Share it again with: {again}"
+    )
+    click.echo(printable(warning), err=True)
+
+
+def _invite(shell: Shell, name: str, sees_grades: bool | None, url: str | None) -> None:
     from relevance_assets.project.address import last_address
     from relevance_assets.trust import invitations
     from relevance_assets.web.app.server import checked_url
 
     project = shell.project
     shared_url = checked_url(url) if url else last_address(project, shared=True).shared_url
-    secret = invitations.invite(project, name, sees_grades=sees_grades)
+    invitation, secret = invitations.invite(project, name, sees_grades=sees_grades)
     link = f"{shared_url or last_address(project).url}/join#{secret}"
-    lines = [link, f"Send it to {name} alone. It isn't shown again, and ends their earlier link."]
+    if invitation.sees_grades:
+        opens = "every page, with the judge's grades. For the review page alone: --labelling-only"
+    else:
+        opens = "the review page alone, for labelling. For every page: --see-grades"
+    lines = [
+        link,
+        f"It opens {opens}",
+        f"Send it to {name} alone. It isn't shown again, and ends their earlier link.",
+    ]
     if not shared_url:
         lines.append("It works on this machine only. For others, first serve with --host or --url.")
-    shell.answer({"name": name, "url": link}, "\n".join(lines))
+    shell.answer(
+        {"name": name, "url": link, "sees_grades": invitation.sees_grades}, "\n".join(lines)
+    )

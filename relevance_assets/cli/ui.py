@@ -2,6 +2,7 @@
 
 import click
 
+from relevance_assets.cli.serve import warn_if_sharing_stopped
 from relevance_assets.cli.shell import Shell, shell_command
 
 
@@ -28,5 +29,6 @@ def command(shell: Shell, port: int) -> None:
             f"Dagster is at {url}, and its sensors are on. The web app is at {app_url}/. "
             "Ctrl-C ends both.",
         )
+        warn_if_sharing_stopped(shell)
 
     serve(shell.project, port, ready)

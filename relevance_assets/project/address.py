@@ -19,6 +19,7 @@ USUAL_PORT = 3001  # the one after Dagster's
 class Address(BaseModel):
     port: int = USUAL_PORT
     shared_url: str | None = None
+    host: str | None = None  # where a shared app listens. Earlier releases did not note it
 
     @property
     def url(self) -> str:

@@ -31,17 +31,22 @@ class Invitation(BaseModel):
 _FILE = TypeAdapter(list[Invitation])
 
 
-def invite(project: Project, name: str, *, sees_grades: bool) -> str:
-    """Returns the link's secret. The person's earlier link stops working."""
+def invite(project: Project, name: str, *, sees_grades: bool | None) -> tuple[Invitation, str]:
+    """Also returns the link's secret. The person's earlier link stops working.
+
+    With `sees_grades` None, they keep their role, and someone new is a reviewer.
+    """
     name, secret = name.strip(), secrets.token_urlsafe(32)
     if not name or len(name) > MAX_NAME or not name.isprintable():
         raise RelevanceError(f"Give the person's name, on one line of up to {MAX_NAME} characters.")
-    new = Invitation(
-        name=name, sees_grades=sees_grades, secret_hash=_hash(secret), created_at=now()
-    )
     with _editing(project) as by_name:
-        by_name[name.lower()] = new
-    return secret
+        if sees_grades is None:
+            earlier = by_name.get(name.lower())
+            sees_grades = earlier is not None and earlier.sees_grades
+        new = by_name[name.lower()] = Invitation(
+            name=name, sees_grades=sees_grades, secret_hash=_hash(secret), created_at=now()
+        )
+    return new, secret
 
 
 def revoke(project: Project, name: str) -> None:

@@ -1,13 +1,14 @@
 import re
+import shlex
 import socket
 
 import pytest
 from fastapi.testclient import TestClient
 
-from relevance_assets.project.address import last_address
+from relevance_assets.project.address import Address, app_lock, last_address
 from relevance_assets.web.app.access import Site
 from relevance_assets.web.app.routes import application
-from relevance_assets.web.app.server import in_background, serve
+from relevance_assets.web.app.server import in_background, serve, sharing_options
 
 SHARED = "https://relevance.example"
 REPORT = "/reports/support/one.html"
@@ -83,6 +84,52 @@ def test_a_link_is_stored_as_a_hash_and_ends_when_revoked_or_replaced(workspace)
 def test_the_list_of_invitations_says_what_each_opens(workspace):
     workspace.cli("serve", "--invite", "ann", "--see-grades")
     assert "ann: every page" in workspace.cli("serve", "--invited").stdout
+
+
+def test_a_new_link_keeps_its_persons_role_unless_told_otherwise(workspace):
+    options = [[], ["--see-grades"], [], ["--labelling-only"], []]
+    opened = [joined(workspace, "Ann", *one)[0].get(REPORT).status_code for one in options]
+    assert opened == [403, 200, 200, 403, 403]
+    workspace.cli("serve", "--invite", "Ann", "--see-grades", "--labelling-only", status=2)
+    workspace.cli("serve", "--labelling-only", status=2)
+
+
+@pytest.mark.wording
+def test_a_new_link_comes_with_word_of_what_it_opens(workspace):
+    assert "opens the review page alone" in workspace.cli("serve", "--invite", "ann").stdout
+    workspace.cli("serve", "--invite", "ann", "--see-grades")
+    assert "opens every page" in workspace.cli("serve", "--invite", "ANN").stdout
+
+
+def test_serve_gives_the_command_that_shares_a_stopped_app_again(workspace, monkeypatch):
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)  # each app stops at once
+    project = workspace.project
+    assert workspace.cli("serve", "--url", SHARED, "--port", 0).stderr == ""
+    shared = last_address(project, shared=True)
+    assert workspace.cli("serve", "--port", 0).stderr == ""  # nobody has a link
+    assert SHARED in workspace.cli("serve", "--invite", "Ann").stderr
+    command = workspace.cli("serve", "--port", 0).stderr.partition(": relevance ")[2]
+    assert workspace.cli(*shlex.split(command)).stderr == ""
+    assert last_address(project, shared=True) == shared
+    with app_lock(project, shared=True):
+        assert workspace.cli("serve", "--port", 0).stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("host", "url", "options"),
+    [
+        ("127.0.0.1", SHARED, f"--url {SHARED}"),
+        ("0.0.0.0", SHARED, f"--host 0.0.0.0 --url {SHARED}"),
+        ("::", "http://box:3100", "--host ::"),
+        (None, SHARED, f"--url {SHARED}"),  # as earlier releases noted it
+        (None, "http://box:3100", "--host 0.0.0.0"),
+        (None, "http://192.0.2.1:3100", "--host 192.0.2.1"),
+    ],
+)
+def test_an_app_is_shared_again_as_it_was(monkeypatch, host, url, options):
+    monkeypatch.setattr("socket.gethostname", lambda: "Box")
+    address = Address(port=3100, shared_url=url, host=host)
+    assert " ".join(sharing_options(address)) == f"{options} --port 3100"
 
 
 def test_the_app_passes_over_a_port_in_use_and_is_not_started_twice(workspace):

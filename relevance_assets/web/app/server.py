@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import uvicorn
@@ -47,9 +48,8 @@ def serve(
         )
         port = listener.getsockname()[1]
         if shared and not url:
-            name = socket.gethostname() if host in ("", "0.0.0.0", "::") else host
-            url = checked_url(f"http://{f'[{name}]' if ':' in name else name}:{port}")
-        address = Address(port=port, shared_url=url)
+            url = checked_url(_direct_url(host, port))
+        address = Address(port=port, shared_url=url, host=host if shared else None)
         if first:
             remember(project, address)
         server = _server(project, address)
@@ -94,6 +94,24 @@ def stand_by(root: Path) -> None:
 
 def is_loopback(host: str) -> bool:
     return host in (LOOPBACK, "localhost")
+
+
+def sharing_options(address: Address) -> list[str]:
+    """The options of `relevance serve` that share the app at this address again."""
+    host = address.host
+    if host is None:  # an address that names the machine itself tells that there was no proxy
+        candidates = ("0.0.0.0", urlsplit(address.url).hostname or LOOPBACK)
+        direct = (one for one in candidates if _direct_url(one, address.port) == address.url)
+        host = next(direct, LOOPBACK)
+    options = [] if is_loopback(host) else ["--host", host]
+    if is_loopback(host) or _direct_url(host, address.port) != address.url:
+        options += ["--url", address.url]
+    return [*options, "--port", str(address.port)]
+
+
+def _direct_url(host: str, port: int) -> str:
+    name = socket.gethostname() if host in ("", "0.0.0.0", "::") else host
+    return f"http://{f'[{name}]' if ':' in name else name}:{port}".lower()
 
 
 def checked_url(url: str) -> str:
