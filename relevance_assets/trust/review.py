@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Literal
 
-from relevance_assets.domain.cases import Label
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.review import Reason, ReviewSource
@@ -23,7 +22,9 @@ from relevance_assets.warehouse.reviews import SETTLEMENT, Place, Said, Version,
 BATCH = 12  # items that a page holds at once
 HELD_FOR = timedelta(minutes=10)  # after a page last asked, its items go to others
 
-Task = Literal["label", "correct", "settle"]
+# To correct is to change one's own label, and to resettle is to change anyone's settlement.
+Task = Literal["label", "correct", "notes", "settle", "resettle"]
+SETTLING: tuple[Task, ...] = ("settle", "resettle")  # for leads alone
 
 
 class Refused(RelevanceError):
@@ -33,7 +34,7 @@ class Refused(RelevanceError):
 @dataclass(frozen=True)
 class Opinion:
     reviewer: str
-    label: str
+    label: str | None  # None for a note alone
     note: str | None
 
 
@@ -44,7 +45,7 @@ class Offered:
     shown: Shown
     own: str | None  # the reviewer's own label
     note: str | None  # and note
-    opinions: list[Opinion]  # everyone's, where they are to be settled
+    opinions: list[Opinion]  # to read, apart from the settlement that stands
     settlement: Opinion | None
 
 
@@ -67,28 +68,43 @@ def login() -> str:
 
 
 def offer(
-    db: Database, evaluation: Evaluation, reviewer: str, task: Task, queued: Sequence[Queued]
+    db: Database,
+    evaluation: Evaluation,
+    reviewer: str,
+    task: Task,
+    queued: Sequence[Queued],
+    *,
+    is_lead: bool = False,
 ) -> list[Offered]:
+    """Only a lead sees what others said, and never where they give or change their own label.
+
+    A label that was made to match another's would overstate how well people agree.
+    """
     keys, rubrics = [one.text_key for one in queued], rubrics_of(evaluation.version)
     shown = show(db, evaluation, reviews.places(db, evaluation, keys).values())
     said, person = reviews.said(db, evaluation.dataset, keys), reviews.person(db, reviewer)
     offered = []
     for key, source in queued:
         scale, text = rubrics[shown[key].rubric].scale, said[key]
-        settling = _is_settling(task, text, person)
-        versions = text.settlements if settling else text.by_person[person]
-        own = _opinion(scale, versions)
-        # Until a person has labelled a text, they see nobody else's label of it.
-        everyone = text.by_person.values() if settling else ()
+        opinions, settlement = list[Opinion](), None
+        if task not in ("label", "correct"):
+            opinions = _opinions(scale, text)
+            if is_lead and text.settlements.standing:
+                settlement = _opinion(scale, text.settlements.standing)
+                if (repeated := replace(settlement, label=None)) in opinions:
+                    opinions.remove(repeated)
+            if not is_lead:
+                opinions = [one for one in opinions if reviews.person(db, one.reviewer) == person]
+        own = text.by_person[person]
         offered.append(
             Offered(
                 item=str(ItemName(evaluation.evaluation_id, key, source)),
                 text_key=key,
                 shown=shown[key],
-                own=own.label if own else None,
-                note=None if task == "settle" else versions.note,
-                opinions=[one for each in everyone if (one := _opinion(scale, each))],
-                settlement=_opinion(scale, text.settlements) if own else None,
+                own=label_text(scale, *own.label) if own.label else None,
+                note=own.note,
+                opinions=opinions,
+                settlement=settlement,
             )
         )
     return offered
@@ -100,16 +116,19 @@ def next_items(db: Database, evaluation: Evaluation, asker: Asker) -> list[Offer
     return offer(db, evaluation, asker.reviewer, "label", queued)
 
 
-def _is_settling(task: Task, said: Said, person: str) -> bool:
-    """To correct a text that one has settled is to settle it anew."""
-    return task == "settle" or (task == "correct" and said.settled_by == person)
+def _opinions(scale: Scale, said: Said) -> list[Opinion]:
+    """Each person's label and note, and then every note that came with a settlement."""
+    latest = (versions.latest for versions in said.by_person.values())
+    labels = [_opinion(scale, one) for one in latest if one and (one.label or one.note)]
+    notes = [
+        Opinion(one.reviewer or "", None, one.note) for one in said.settlements.all if one.note
+    ]
+    return list(dict.fromkeys(labels + notes))
 
 
-def _opinion(scale: Scale, versions: Versions) -> Opinion | None:
-    standing = versions.standing
-    if not standing or not standing.label:
-        return None
-    return Opinion(standing.reviewer or "", label_text(scale, *standing.label), standing.note)
+def _opinion(scale: Scale, version: Version) -> Opinion:
+    label = label_text(scale, *version.label) if version.label else None
+    return Opinion(version.reviewer or "", label, version.note)
 
 
 def new_source(name: ItemName, versions: Versions) -> ReviewSource:
@@ -127,10 +146,11 @@ class ItemReview:
     place: Place
     reviewer: str
     person: str
+    is_lead: bool
     said: Said
 
     @classmethod
-    def of(cls, db: Database, item: str, reviewer: str) -> "ItemReview":
+    def of(cls, db: Database, item: str, reviewer: str, *, is_lead: bool) -> "ItemReview":
         unknown = Refused(f"{brief(item)} is not an item of this project's evaluations.")
         if (name := ItemName.parse(item)) is None:
             raise unknown
@@ -141,7 +161,8 @@ class ItemReview:
         if not evaluation or not (place := reviews.places(db, evaluation, [key]).get(key)):
             raise unknown
         said = reviews.said(db, evaluation.dataset, [key])[key]
-        return cls(db, evaluation, name, place, reviewer, reviews.person(db, reviewer), said)
+        person = reviews.person(db, reviewer)
+        return cls(db, evaluation, name, place, reviewer, person, is_lead, said)
 
     @property
     def own(self) -> Versions:
@@ -155,48 +176,64 @@ class ItemReview:
         if grade not in self.scale.grades:
             raise Refused(f"This rubric has {len(self.scale.levels)} levels, not {grade}.")
         label_id = self._id("label", change_id)
-        settling = _is_settling(task, self.said, self.person)
         if self._versions_with(label_id):
             return self._revealed()
-        versions = self.said.settlements if settling else self.own
-        standing = _opinion(self.scale, versions)
-        if standing and task != "correct" and versions.label != Label(grade, grade):
-            raise Refused(
-                f"{standing.reviewer} has settled it as {standing.label} meanwhile."
-                if settling
-                else f"You had labelled it {standing.label} in a sheet or on another page. "
-                "To change that, go to Your labels."
-            )
-        others = (each for each in self.said.by_person.values() if each is not self.own)
-        if task == "settle" and not any(each.standing for each in others):
-            raise Refused("There is nothing to settle: nobody else has labelled it.")
-        if task == "label" and standing:
+        version = replace(self._blank(), label_id=label_id, low=grade, high=grade)
+        if task in SETTLING:
+            self._check_settlement(task, version)
+            # The page's field starts with the note on one's own label, which stays there.
+            self._add(replace(version, kind=SETTLEMENT), None if note == self.own.note else note)
+            return self._revealed()
+        if task != "correct" and (standing := self.own.standing):
+            if standing.label != version.label:
+                raise Refused(
+                    f"You had labelled it {_opinion(self.scale, standing).label} in a sheet or on "
+                    "another page. To change that, go to Your labels."
+                )
             note = note or standing.note
-        kind = SETTLEMENT if settling else None
-        self._add(replace(self._blank(), label_id=label_id, low=grade, high=grade, kind=kind), note)
+        self._add(version, note)
         return self._revealed()
 
-    def note(self, change_id: str, task: Task, note: str | None) -> None:
-        """A note with no new grade, as on an item that is skipped."""
+    def note(self, change_id: str, note: str | None) -> None:
+        """A note with no new grade, as on an item or a disagreement that is skipped."""
         if not self._versions_with(label_id := self._id("note", change_id)):
-            on_settlement = task == "correct" and self.said.settled_by == self.person
-            versions = self.said.settlements if on_settlement else self.own
-            self._add(replace(versions.latest or self._blank(), label_id=label_id), note)
+            self._add(replace(self.own.latest or self._blank(), label_id=label_id), note)
 
     def undo(self, change_id: str) -> None:
-        """Put back this person's grade from before that label. Its note is kept."""
+        """Put back the grade from before that label or settlement. Its note is kept."""
         label_id, undo_id = self._id("label", change_id), self._id("undo", change_id)
         if self._versions_with(undo_id):
             return
         if not (versions := self._versions_with(label_id)):
             raise Refused("That label is not among yours.")
         place = [version.label_id for version in versions.all].index(label_id)
-        undone = versions.all[place]
-        if versions.label != undone.label:
-            raise Refused("That label has been changed since. Go to Your labels.")
+        undone, latest = versions.all[place], versions.all[-1]
         before = versions.all[place - 1] if place else replace(undone, low=None, high=None)
+        if undone.kind == SETTLEMENT:
+            self._check_lead()
+            if (latest.label, latest.reviewer) != (undone.label, undone.reviewer):
+                raise Refused("That settlement has been changed since. Go to Settled.")
+            note = before.note  # `before` may be another person's
+        elif latest.label != undone.label:
+            raise Refused("That label has been changed since. Go to Your labels.")
+        else:
+            note = latest.note or before.note
         restored = replace(before, label_id=undo_id, sheet_exported_at=None, sheet_saved_at=None)
-        self._add(restored, versions.note or before.note)
+        self._add(restored, note)
+
+    def _check_lead(self) -> None:
+        if not self.is_lead:
+            raise Refused("Only a lead can settle an item, and your link is for labelling.")
+
+    def _check_settlement(self, task: Task, new: Version) -> None:
+        self._check_lead()
+        standing = self.said.settlements.standing
+        if standing and task == "settle" and standing.label != new.label:
+            other = _opinion(self.scale, standing)
+            raise Refused(f"{other.reviewer} has settled it as {other.label} meanwhile.")
+        others = (each for each in self.said.by_person.values() if each is not self.own)
+        if not standing and not any(each.standing for each in others):
+            raise Refused("There is nothing to settle: nobody else has labelled it.")
 
     def _id(self, action: str, change_id: str) -> str:
         """A page chooses `change_id`, so that alone must not be able to name any other row."""

@@ -22,6 +22,7 @@ _ITEMS = """(
         AND (snapshot_id = $snapshot OR snapshot_id IN (
             SELECT snapshot_id FROM internal.labels
             WHERE dataset = $dataset AND source <> 'dataset')))"""
+_OF_REVIEW = "source IN ('audit', 'flagged') AND kind IS DISTINCT FROM 'undone'"
 _OF_RUBRIC = "($rubric IS NULL OR rubric = $rubric)"
 
 
@@ -91,7 +92,6 @@ class Said:
 
     by_person: dict[str, Versions] = field(default_factory=lambda: defaultdict(Versions))
     settlements: Versions = field(default_factory=Versions)
-    settled_by: str | None = None  # the person whose settlement stands
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def said(db: Database, dataset: str, text_keys: Sequence[str]) -> dict[str, Said
         FROM internal.labels JOIN (
             SELECT label_id, standing FROM all_labels WHERE dataset = $dataset AND {_AMONG_KEYS})
         USING (label_id)
-        WHERE source IN ('audit', 'flagged') AND kind IS DISTINCT FROM 'undone'
+        WHERE {_OF_REVIEW}
         ORDER BY created_at, label_id DESC""",
         dataset=dataset,
         keys=list(text_keys),
@@ -141,7 +141,6 @@ def said(db: Database, dataset: str, text_keys: Sequence[str]) -> dict[str, Said
         version = Version(**row)
         if version.kind == SETTLEMENT:
             text.settlements.add(version, stands=stands)
-            text.settled_by = who if stands else None
         else:
             text.by_person[who].add(version, stands=stands)
     return found
@@ -160,36 +159,61 @@ def add(db: Database, evaluation: Evaluation, new: Iterable[tuple[Place, Version
 def labelled_by(
     db: Database, evaluation: Evaluation, reviewer: str, rubric: str | None
 ) -> list[str]:
-    """The keys of the texts that this person has labelled or settled, the latest first."""
+    """The keys of the texts that this person has labelled, the latest first."""
+    own = f"(FROM {OPINIONS} WHERE person = lower($reviewer))"
+    return _latest_first(db, evaluation, rubric, own, reviewer=reviewer)
+
+
+def settled(db: Database, evaluation: Evaluation, rubric: str | None) -> list[str]:
+    """The keys of the texts that have a settlement, the latest first."""
+    return _latest_first(db, evaluation, rubric, SETTLEMENTS)
+
+
+def noted(
+    db: Database, evaluation: Evaluation, author: str | None, rubric: str | None
+) -> list[str]:
+    """The keys of the texts that have a note, by anyone or by this person, the latest first.
+
+    A person's note on their label replaces their earlier one. Every note on a settlement stays.
+    """
+    notes = f"""(
+        FROM internal.labels
+        WHERE dataset = $dataset AND {_OF_REVIEW} AND ($author IS NULL OR {PERSON} = lower($author))
+        QUALIFY note <> '' AND (kind = '{SETTLEMENT}' OR row_number() OVER (
+            PARTITION BY text_key, {PERSON}, kind ORDER BY created_at DESC, label_id) = 1))"""
+    return _latest_first(db, evaluation, rubric, notes, author=author)
+
+
+def _latest_first(
+    db: Database, evaluation: Evaluation, rubric: str | None, labels: str, **values: object
+) -> list[str]:
     rows = db.execute(
-        f"""SELECT text_key FROM ({OPINIONS} UNION ALL {SETTLEMENTS})
-        SEMI JOIN {_ITEMS} USING (text_key) WHERE person = lower($reviewer) AND {_OF_RUBRIC}
+        f"""SELECT text_key FROM {labels} SEMI JOIN {_ITEMS} USING (text_key) WHERE {_OF_RUBRIC}
         GROUP BY text_key ORDER BY max(created_at) DESC, text_key""",
-        reviewer=reviewer,
         rubric=rubric,
+        **values,
         **_showing(evaluation),
     )
     return [text_key for (text_key,) in rows.fetchall()]
 
 
-def disputed(
-    db: Database, evaluation: Evaluation, party: str | None, rubric: str | None
-) -> list[str]:
-    """The keys of the texts on which people disagree, unsettled, the furthest apart first.
-
-    With a `party`, only those that this person has labelled.
-    """
+def disputed(db: Database, evaluation: Evaluation, rubric: str | None) -> list[str]:
+    """The keys of the texts on which people disagree, unsettled, the furthest apart first."""
     rows = db.execute(
         f"""SELECT text_key FROM {OPINIONS} SEMI JOIN {_ITEMS} USING (text_key)
         WHERE {_OF_RUBRIC} AND text_key NOT IN (SELECT text_key FROM {SETTLEMENTS})
-        GROUP BY text_key
-        HAVING max(low) > min(high) AND ($party IS NULL OR bool_or(person = lower($party)))
+        GROUP BY text_key HAVING max(low) > min(high)
         ORDER BY max(low) - min(high) DESC, text_key""",
-        party=party,
         rubric=rubric,
         **_showing(evaluation),
     )
     return [text_key for (text_key,) in rows.fetchall()]
+
+
+def version_count(db: Database, dataset: str, rubric: str) -> int:
+    """It grows with every change to a label, since no version is overwritten."""
+    sql = "SELECT count(*) FROM internal.labels WHERE dataset = $dataset AND rubric = $rubric"
+    return int(db.value(sql, dataset=dataset, rubric=rubric))
 
 
 def withheld(db: Database, evaluation: Evaluation, text_key: str) -> Withheld | None:

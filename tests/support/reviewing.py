@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from fastapi.testclient import TestClient
 
+from relevance_assets.trust import invitations
 from relevance_assets.trust.review_sheets import export
 from relevance_assets.trust.sheet_labels import take_in
 from relevance_assets.warehouse import evaluations
@@ -43,6 +44,13 @@ def reviewing(workspace, *names):
     """When it ends, calibration and the published tables are up to date."""
     with TestClient(application(Site(workspace.project)), base_url="http://127.0.0.1") as client:
         yield [Reviewer(client, name) for name in names]
+
+
+def invited(beside, name, *, sees_grades=False):
+    """Someone with a link, at the same app as the reviewer `beside`."""
+    site = beside.client.app.state.site
+    _, secret = invitations.invite(site.project, name, sees_grades=sees_grades)
+    return Reviewer(beside.client, name, {"Cookie": f"{site.cookie}={secret}"})
 
 
 def exported(workspace, *options):

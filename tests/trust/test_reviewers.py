@@ -5,7 +5,7 @@ import pytest
 from relevance_assets.domain.errors import RelevanceError
 from tests.support.labelled import answers
 from tests.support.project import case
-from tests.support.reviewing import Reviewer, exported, imported, reviewing, sheet, taken_in
+from tests.support.reviewing import exported, imported, invited, reviewing, sheet, taken_in
 
 ONE, TWO = [case("q", 5)], [case("pool", 1), case("gym", 5)]
 TWENTY = answers([2, 2, 5, 5] * 5, [None] * 20)
@@ -30,7 +30,7 @@ def test_people_at_work_together_get_different_items_on_pages_and_in_sheets(work
     assert sum(map(len, held)) == len(set().union(*held) - in_sheet) == 15
 
 
-def test_a_shared_item_goes_to_two_people_who_can_settle_their_disagreement(workspace):
+def test_a_shared_item_goes_to_two_people_and_a_lead_settles_their_disagreement(workspace):
     workspace.start_with(ONE)
     workspace.configure(calibration={"overlap": 1})
     with reviewing(workspace, "ann", "bob", "cy", "ANN") as (ann, bob, cy, ann_again):
@@ -50,11 +50,114 @@ def test_a_shared_item_goes_to_two_people_who_can_settle_their_disagreement(work
         assert ann.items(task="settle") == []
         (own,) = bob.items(task="correct")
         bob.label(own, 4, task="correct")
-        (settled,) = cy.items(task="correct")
-        assert (settled["own"], len(settled["opinions"])) == ("3", 2)
-        cy.label(settled, 2, task="correct")
+        (settled,) = cy.items(task="resettle")
+        assert (settled["settlement"]["label"], len(settled["opinions"])) == ("3", 2)
+        cy.label(settled, 2, task="resettle")
     assert workspace.sql(CURRENT) == [(2,)]
     assert workspace.sql(STANDING) == [("ann", 1, "Wrong."), ("bob", 4, None), ("cy", 2, None)]
+
+
+def said(item):
+    return [tuple(one.values()) for one in (*item["opinions"], item["settlement"]) if one]
+
+
+def test_a_plain_reviewer_cannot_settle_and_never_sees_what_others_said(workspace):
+    workspace.start_with(ONE)
+    with reviewing(workspace, "lead") as (lead,):
+        ann, bob = invited(lead, "ann", sees_grades=True), invited(lead, "bob")
+        (item,) = ann.items()
+        ann.label(item, 1)
+        bob.label(item, 5, note="Bob's view.")
+        for task in ("settle", "resettle"):
+            bob.label(item, 5, task=task, status=409)
+        ann.label(item, 2, task="settle")
+        settlement, ann = ann.last_id, invited(lead, "ann")  # no longer a lead
+        ann.undo(item, settlement, status=409)
+        ann.label(item, 3, task="correct", note="Ann's view.")  # changes her own label alone
+        for task in ("label", "correct", "notes", "settle", "resettle"):
+            queue = ann.queue(task=task)
+            assert queue["counts"] == {"label": 0, "correct": 1, "notes": 1}
+            assert [said(one) for one in queue["items"]] in (
+                [],
+                [[]],
+                [[("ann", "3", "Ann's view.")]],
+            )
+        (settled,) = lead.items(task="resettle")
+        assert said(settled) == [
+            ("ann", "3", "Ann's view."),
+            ("bob", "5", "Bob's view."),
+            ("ann", "2", None),
+        ]
+        lead.label(settled, 4, task="resettle")
+    assert workspace.sql(CURRENT) == [(4,)]
+
+
+def test_undo_of_a_settlement_brings_back_the_one_before_and_spares_a_later_one(workspace):
+    workspace.start_with(ONE)
+    with reviewing(workspace, "ann", "bob", "cy") as (ann, bob, cy):
+        (item,) = ann.items()
+        ann.label(item, 1)
+        bob.label(item, 3, task="settle", note="Halfway.")
+        cy.label(item, 3, task="resettle", note="Agreed.")
+        bob.undo(item, bob.last_id, status=409)
+        cy.undo(item, cy.last_id)
+        (noted,) = cy.items(task="notes")
+    assert said(noted) == [("ann", "1", None), ("cy", None, "Agreed."), ("bob", "3", "Halfway.")]
+
+
+def test_every_note_reaches_its_author_and_the_lead_and_no_other_reviewer(workspace):
+    workspace.start_with(ONE)
+    workspace.configure(calibration={"overlap": 1})
+    with reviewing(workspace, "lead") as (lead,):
+        ann, bob = invited(lead, "ann"), invited(lead, "bob")
+        (item,) = ann.items()
+        ann.label(item, None, note="Skipped.")
+        for reader in (ann, lead):
+            assert [said(one) for one in reader.items(task="notes")] == [
+                [("ann", None, "Skipped.")]
+            ]
+        assert (bob.items(task="notes"), bob.items()) == ([], [item])
+        ann.label(item, 1)  # with the note cleared
+        bob.label(item, 5)
+        assert lead.items(task="notes") == []
+        lead.label(item, None, task="settle", note="Ask legal.")
+        for task in ("settle", "notes"):
+            (found,) = lead.items(task=task)
+            assert (said(found)[-1], found["note"]) == (("lead", None, "Ask legal."), "Ask legal.")
+
+
+def test_the_disagreement_on_the_screen_stays_though_many_come_before_it(workspace):
+    workspace.start_with(TWENTY)
+    rows = sheet(workspace)
+    taken_in(workspace, [row | {"label": 1} for row in rows], "ann")
+    taken_in(workspace, [row | {"label": 2 if row is rows[0] else 5} for row in rows], "bob")
+    closest = rows[0]["item"].split("/")[1]
+    with reviewing(workspace, "lead") as (lead,):
+        assert closest not in keys(lead.items(task="settle"))
+        assert closest in keys(lead.items(task="settle", showing=closest))
+
+
+def test_the_count_and_the_verdict_follow_each_label_with_no_pause(workspace, monkeypatch):
+    monkeypatch.setattr("relevance_assets.web.review.refresher.Refresher.changed", lambda *_: None)
+    workspace.start_with(TWO)
+    workspace.configure(calibration={"min_items": 2})
+
+    def panel():
+        rubric = ann.queue()["rubrics"]["answer"]
+        return rubric["labels"], rubric["calibrated"]
+
+    with reviewing(workspace, "ann") as (ann,):
+        items = {item["shown"]["case_id"]: item for item in ann.items()}
+        ann.label(items["pool"], 1)
+        assert panel() == (1, False)
+        ann.label(items["gym"], 5)
+        second = ann.last_id
+        assert panel() == (2, True)
+        ann.label(items["gym"], 1, task="correct")
+        assert panel() == (2, False)
+        ann.undo(items["gym"], ann.last_id)
+        ann.undo(items["gym"], second)
+        assert panel() == (1, False)
 
 
 def test_calibration_says_how_well_people_agree_beside_how_well_the_judge_does(workspace):
@@ -125,18 +228,14 @@ def test_a_reviewers_link_names_them_and_tells_no_grade_before_their_own(workspa
     workspace.start_with(TWO)
     workspace.configure(answers={"action": "review"}, calibration={"overlap": 0})
     workspace.steps("review_queue")
-    secret = workspace.cli("serve", "--invite", "Eve", "--json")["url"].partition("#")[2]
     with reviewing(workspace, "ann", "bob") as (ann, bob):
-        cookie = f"{ann.client.app.state.site.cookie}={secret}"
-        eve = Reviewer(ann.client, "Eve", {"Cookie": cookie})
+        eve = invited(ann, "Eve")
         queue = eve.queue(reason="below_threshold", reviewer="ann")
         assert (queue["reviewer"], queue["reasons"], len(queue["items"])) == ("Eve", [], 2)
         assert "Scripted." not in str(queue)
         first, second = queue["items"]
         ann.label(first, 1)
         bob.label(first, 5)
-        assert eve.items(task="settle") == []
-        eve.label(first, 3, task="settle", status=409)
         eve.label(second, 3, reviewer="ann", status=401)
         assert eve.label(second, None, note="Unsure.") is None
         assert eve.label(second, 3, label_id=eve.last_id)["rationale"] == "Scripted."

@@ -86,7 +86,7 @@ def test_the_review_page_shows_the_labels_that_the_table_has_as_standing(db):
     store(db, "page", "text", said)
     text = reviews.said(db, "page", ["text"])["text"]
     assert {name: own.label for name, own in text.by_person.items()} == {"ann": (2, 2), "bob": None}
-    assert (text.settled_by, text.settlements.label) == ("cy", (3, 3))
+    assert (text.settlements.standing.reviewer, text.settlements.label) == ("cy", (3, 3))
     standing = "SELECT reviewer, label_low FROM all_labels WHERE dataset = 'page' AND standing"
     assert sorted(db.execute(standing).fetchall()) == [("ANN", 2), ("cy", 3)]
 

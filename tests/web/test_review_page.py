@@ -6,16 +6,18 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.browser import open_page, page  # noqa: F401
-from tests.support.labelled import answers
-from tests.support.processes import free_port, start
+from tests.support.labelled import answers, stored
+from tests.support.processes import free_port, start, until
+from tests.support.project import case
 from tests.support.reviewing import exported, imported
 
 pytestmark = pytest.mark.system
 HTML = '<img src="x" onerror="document.title=1"><script>document.title=2</script><b>bold</b>'
+STANDING = "SELECT label_low, reviewer FROM all_labels WHERE standing"
 READING_MS = 550  # the page takes a press that comes sooner after a new item for a double one
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def queue(workspace):
     workspace.configure(calibration={"overlap": 0, "audit_cases": 60})
     passages = [{"id": f"d{rank}", "text": f"{rank}{' Many words.' * 80}"} for rank in range(20)]
@@ -61,6 +63,7 @@ def saved(tab, count):
     tab.get_by_text(f"{count} saved", exact=True).wait_for()
 
 
+@pytest.mark.usefixtures("queue")
 def test_one_person_labels_undoes_skips_and_corrects_and_no_note_is_lost(workspace, page):  # noqa: F811
     with serving(workspace, "review", "--port", "0") as server:
         page.goto(server.url)
@@ -110,6 +113,7 @@ def test_one_person_labels_undoes_skips_and_corrects_and_no_note_is_lost(workspa
     assert all(url.startswith(server.url.partition("/review/")[0]) for url in page.requested)
 
 
+@pytest.mark.usefixtures("queue")
 def test_a_double_press_of_any_kind_acts_once_and_says_so(workspace):
     def twice(act):
         return lambda: (act(), act())
@@ -145,22 +149,32 @@ def test_a_double_press_of_any_kind_acts_once_and_says_so(workspace):
             act()
             expected |= {shown: grade} if grade else {}
             assert tab.text_content("#place") == order[0]
-            assert (order[0] in tab.text_content("#too-soon")) == is_told
+            assert (order[0] in tab.text_content("#flash")) == is_told
         slip = press(tab, "1uu")  # a slip can be taken back at once
         tab.locator("#place").get_by_text(slip, exact=True).wait_for()
         expected[press(tab, "2")] = 2
         saved(tab, 7)
-        assert (tab.text_content("#too-soon"), tab.errors) == ("", [])
+        assert (tab.text_content("#flash"), tab.errors) == ("", [])
     assert {name: grade for name, (_, grade, _) in standing(workspace).items()} == expected
 
 
-def test_saves_in_flight_outlive_a_killed_server_and_a_closed_tab(workspace, page):  # noqa: F811
+@pytest.mark.usefixtures("queue")
+def test_saves_in_flight_outlive_a_hung_or_killed_server_and_a_closed_tab(workspace, page):  # noqa: F811
     tab = page.context.browser.new_context().new_page()
     with serving(workspace, "review", "--port", "0", "--reviewer", "ann") as server:
         tab.goto(server.url)
         with workspace.run():  # a run of the dataset holds up no label
-            expected = {press(tab, "1"): ("ann", 1, None)}
+            tab.locator("#item").wait_for()
+            server.suspend()
+            try:
+                expected = {press(tab, "1"): ("ann", 1, None)}
+                grades = tab.locator("#grades").bounding_box()
+                tab.get_by_text("Not saved yet, but kept in this browser").wait_for()
+                assert tab.locator("#grades").bounding_box() == grades
+            finally:
+                server.resume()
             saved(tab, 1)
+            assert not tab.is_visible("#error")
         with workspace.project.warehouse.open():  # so that these wait inside the server
             for grade in (2, 3, 4, 5):
                 expected[press(tab, f"nNote {grade}\n{grade}")] = ("ann", grade, f"Note {grade}")
@@ -195,6 +209,7 @@ def test_saves_in_flight_outlive_a_killed_server_and_a_closed_tab(workspace, pag
     assert workspace.sql(versions, last) == [(5,), (None,), (2,)]
 
 
+@pytest.mark.usefixtures("queue")
 def test_two_invited_people_work_at_once_until_one_link_is_revoked(workspace, page):  # noqa: F811
     def join(tab, name):
         tab.goto(workspace.cli("serve", "--invite", name, "--json")["url"])
@@ -211,6 +226,8 @@ def test_two_invited_people_work_at_once_until_one_link_is_revoked(workspace, pa
         saved(bob, 14)
         assert (len(expected), standing(workspace)) == (28, expected)
         assert ann.locator("#reviewer").is_disabled()
+        assert ann.get_by_role("link").count() == 0
+        assert ann.locator("#tasks button:visible").count() == 3  # none to settle
         assert ann.request.get(f"{server.url}support.html").status == 403
 
         bob.get_by_text("Your labels").click()
@@ -236,6 +253,7 @@ def test_two_invited_people_work_at_once_until_one_link_is_revoked(workspace, pa
     assert standing(workspace) == expected | {corrected: ("Bob", 1, None)}
 
 
+@pytest.mark.usefixtures("queue")
 def test_on_a_phone_the_grades_are_on_the_screen_however_long_the_texts(workspace, page):  # noqa: F811
     page.set_viewport_size({"width": 390, "height": 844})
     with serving(workspace, "review", "--port", "0") as server:
@@ -244,3 +262,71 @@ def test_on_a_phone_the_grades_are_on_the_screen_however_long_the_texts(workspac
         boxes = [button.bounding_box() for button in page.locator("#grades button").all()]
     assert [0 < box["y"] < 844 - box["height"] for box in boxes] == [True] * 5
     assert page.evaluate("document.body.scrollHeight > 5000 && document.body.scrollWidth <= 390")
+
+
+@pytest.fixture(scope="module")
+def two_datasets(shared_workspace):
+    """A running app. Each test labels under a name of its own, and takes other items."""
+    workspace = shared_workspace
+    other = {"path": "golden.jsonl", "rubrics": ["answer"]}
+    workspace.configure(calibration={"overlap": 0}, datasets={"other": other})
+    workspace.write(case(f"q{number}", 5, 4) for number in range(8))
+    for dataset in ("other", "support"):
+        workspace.cli("run", "--dataset", dataset)
+    with serving(workspace, "serve", "--port", "0") as server:
+        yield workspace, f"{server.url}review/"
+
+
+def test_undo_goes_back_to_the_item_whatever_was_chosen_since(two_datasets, page):  # noqa: F811
+    workspace, url = two_datasets
+    page.goto(f"{url}?dataset=support&rubric=passage&reviewer=una")
+    for choose in (
+        lambda: page.select_option("#dataset", "other"),  # which lacks the item's rubric
+        lambda: page.select_option("#rubric", "answer"),
+        lambda: page.select_option("#reason", "failed"),
+        lambda: page.get_by_text("Your labels").click(),
+    ):
+        labelled = press(page, "2")
+        page.get_by_text("Passage relevance: not calibrated · 1 of 50 labels").wait_for()
+        with page.expect_response("**/api/queue"):
+            choose()
+        page.keyboard.type("u")
+        page.get_by_text(f"Took back your grade 2 for {labelled}").wait_for()
+        page.get_by_text("Passage relevance: not calibrated · 0 of 50 labels").wait_for()
+        menus = [page.input_value(f"#{name}") for name in ("dataset", "rubric", "reason")]
+        assert (menus, page.text_content("#place")) == (["support", "passage", ""], labelled)
+        assert (page.is_visible("#notice"), page.errors) == (False, [])
+    assert "una" not in {reviewer for _, reviewer in stored(workspace, STANDING)}
+
+
+def test_a_lead_reads_notes_settles_anew_and_is_one_click_from_every_page(two_datasets, page):  # noqa: F811
+    workspace, url = two_datasets
+    row = exported(workspace, "--dataset", "other")[0]
+    imported(workspace, [row | {"reviewer": "ann", "label": 1, "note": HTML}])
+    imported(workspace, [row | {"reviewer": "bob", "label": 5}])
+    page.goto(f"{url}?dataset=other&task=settle&reviewer=lee")
+    press(page, "nAsk legal\ns")
+    page.get_by_role("button", name="Notes").click()
+    page.locator("#rows button").filter(has_text="lee: Ask legal").filter(has_text=HTML).click()
+    press(page, "4")  # notes are for reading, so this is no grade
+    page.get_by_text("Disagreements 1").click()
+    press(page, "3")
+    page.get_by_text("Settled 1").click()
+    page.get_by_text("Settled by lee: 3").click()
+    press(page, "2")
+    page.locator("#rows").get_by_text("Settled by lee: 2").wait_for()
+    assert sorted(stored(workspace, STANDING)) == [(1, "ann"), (2, "lee"), (5, "bob")]
+
+    links = page.get_by_role("link").all()
+    assert {link.text_content(): link.get_attribute("href") for link in links} == {
+        "Relevance": "/",
+        "Evaluations": "/datasets/other",
+        "Cases": "/datasets/other/grid",
+        "Sweeps": "/datasets/other/sweeps",
+        "Judge": "/datasets/other/judge",
+        "Review": "",
+    }
+    page.get_by_text("To label").click()
+    press(page, "nLeft by a link")
+    page.get_by_role("link", name="Relevance").click()
+    until(lambda: stored(workspace, "FROM all_labels WHERE note = 'Left by a link'"), seconds=30)

@@ -1,4 +1,4 @@
-"""Keeps calibration up to date while people label."""
+"""Keeps the stored calibration and the published tables up to date while people label."""
 
 import logging
 import threading
@@ -20,10 +20,6 @@ class Refresher:
         self._pause = PAUSE
         self._noting, self._working = threading.Lock(), threading.Lock()
         self._timer = threading.Timer(0, self.catch_up)
-
-    @property
-    def behind(self) -> bool:
-        return bool(self._changed) or self._working.locked()
 
     def changed(self, project: Project, evaluation: Evaluation) -> None:
         with self._noting:

@@ -19,13 +19,13 @@ from relevance_assets.domain.review import REASONS, Reason
 from relevance_assets.domain.scales import Level
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.trust import review
-from relevance_assets.trust.calibration import trust
 from relevance_assets.trust.invitations import MAX_NAME
-from relevance_assets.trust.review import ItemReview, Offered, Refused, Revealed, Task
+from relevance_assets.trust.review import SETTLING, ItemReview, Offered, Refused, Revealed, Task
 from relevance_assets.warehouse import evaluations, review_queue, reviews
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.review_queue import Asker, Queued
 from relevance_assets.web.app.access import REVIEW, CurrentSite, CurrentVisitor, Site, Visitor
+from relevance_assets.web.review.live_calibration import LiveCalibration
 from relevance_assets.web.review.refresher import Refresher
 
 _STATIC = Path(__file__).parent / "static"
@@ -34,6 +34,7 @@ _STATIC = Path(__file__).parent / "static"
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.refresher = refresher = Refresher()
+    app.state.live_calibration = LiveCalibration()
     yield
     await run_in_threadpool(refresher.catch_up)
 
@@ -63,7 +64,7 @@ class Wanted(_Body):
     reason: str | None = None
     skipped: list[str] = []
     showing: str | None = None
-    start: int = Field(0, ge=0)  # in the list of a person's own labels
+    start: int = Field(0, ge=0)  # in a list of labels, notes or settlements
 
 
 class Change(_Body):
@@ -85,6 +86,7 @@ class RubricView:
     prompt: str
     waiting: int
     labels: int  # people's, that count towards calibration
+    hard_labels: int  # of items that were picked for being hard, which don't
     calibrated: bool
     verdict: str | None
 
@@ -100,9 +102,9 @@ class Queue:
     evaluation: str
     rubrics: dict[str, RubricView]
     reasons: list[Reason]  # to choose from: all, since those in the queue would give grades away
-    counts: dict[Task, int]
+    task: Task
+    counts: dict[Task, int]  # of the tasks that this person may do
     min_items: int
-    stale: bool  # whether calibration has yet to take in the latest labels
     items: list[Offered]
 
 
@@ -117,33 +119,39 @@ def static(name: Literal["review.css", "review.js", "outbox.js", "view.js"]) -> 
 
 
 @router.post("/api/queue")
-def queue(
-    wanted: Wanted, site: CurrentSite, visitor: CurrentVisitor, refresher: CurrentRefresher
-) -> Queue:
+def queue(wanted: Wanted, site: CurrentSite, visitor: CurrentVisitor, request: Request) -> Queue:
     _check_project(site, wanted)
-    reviewer, stale = visitor.name or wanted.reviewer or review.login(), refresher.behind
+    reviewer, is_lead = visitor.name or wanted.reviewer or review.login(), visitor.sees_grades
     project = site.project
     config = project.config.calibration
+    live: LiveCalibration = request.app.state.live_calibration
     # Why an item is queued gives its grade away.
-    reason = wanted.reason if visitor.sees_grades else None
+    reason = wanted.reason if is_lead else None
+    task = "label" if wanted.task in SETTLING and not is_lead else wanted.task
     asker = Asker(reviewer, config.overlap, wanted.rubric, reason, wanted.skipped, wanted.showing)
     with project.warehouse.open() as db:
         evaluation = _evaluation(db, wanted)
-        counts, trusted = review_queue.counts(db, evaluation, asker), trust(db, evaluation)
-        party = None if visitor.sees_grades else reviewer
-        own = reviews.labelled_by(db, evaluation, reviewer, wanted.rubric)
-        disputed = reviews.disputed(db, evaluation, party, wanted.rubric)
-        if wanted.task == "label":
+        counts = review_queue.counts(db, evaluation, asker)
+        lists: dict[Task, list[str]] = {
+            "correct": reviews.labelled_by(db, evaluation, reviewer, wanted.rubric),
+            "notes": reviews.noted(db, evaluation, None if is_lead else reviewer, wanted.rubric),
+        }
+        if is_lead:
+            lists["settle"] = reviews.disputed(db, evaluation, wanted.rubric)
+            lists["resettle"] = reviews.settled(db, evaluation, wanted.rubric)
+        if task == "label":
             items = review.next_items(db, evaluation, asker)
         else:
-            unskipped = [key for key in disputed if key not in wanted.skipped]
-            keys = own[wanted.start :] if wanted.task == "correct" else unskipped
+            keys = [key for key in lists[task][wanted.start :] if key not in wanted.skipped]
+            if task == "settle":  # the page takes the lack of its item to mean that it was settled
+                keys.sort(key=lambda key: key != wanted.showing)
             queued = [Queued(key, "flagged") for key in keys[: review.BATCH]]
-            items = review.offer(db, evaluation, reviewer, wanted.task, queued)
+            items = review.offer(db, evaluation, reviewer, task, queued, is_lead=is_lead)
+        trusted = {name: live.report(db, evaluation, name, config) for name in evaluation.version}
         datasets = evaluations.datasets(db)
     rubrics = {}
     for name, rubric in rubrics_of(evaluation.version).items():
-        found = trusted.get(name)
+        found = trusted[name]
         rubrics[name] = RubricView(
             title=rubric.title,
             noun=rubric.item_noun,
@@ -151,22 +159,23 @@ def queue(
             prompt=evaluation.version[name].prompt,
             waiting=counts.by_rubric.get(name, 0),
             labels=found.by_people if found else 0,
+            hard_labels=found.flagged_n if found else 0,
             calibrated=bool(found and found.calibrated),
-            verdict=found.verdict if found and visitor.sees_grades else None,
+            verdict=found.verdict if found and is_lead else None,
         )
     return Queue(
         project=site.id,
         reviewer=reviewer,
         invited=visitor.name is not None,
-        sees_grades=visitor.sees_grades,
+        sees_grades=is_lead,
         datasets=datasets,
         dataset=evaluation.dataset,
         evaluation=evaluation.evaluation_id,
         rubrics=rubrics,
-        reasons=sorted(REASONS) if visitor.sees_grades else [],
-        counts={"label": counts.chosen, "correct": len(own), "settle": len(disputed)},
+        reasons=sorted(REASONS) if is_lead else [],
+        task=task,
+        counts={"label": counts.chosen, **{name: len(keys) for name, keys in lists.items()}},
         min_items=config.min_items,
-        stale=stale,
         items=items,
     )
 
@@ -177,10 +186,8 @@ def label(
 ) -> Revealed | None:
     with _changing(given, site, visitor, refresher) as item:
         if given.grade is None:
-            item.note(given.label_id, given.task, given.note or None)
+            item.note(given.label_id, given.note or None)
             return None
-        if given.task == "settle" and not (visitor.sees_grades or item.own.standing):
-            raise Refused("You can settle only items that you have labelled yourself.")
         return item.label(given.label_id, given.task, given.grade, given.note or None)
 
 
@@ -214,7 +221,8 @@ def _changing(
     project = site.project
     try:
         with project.warehouse.open() as db:
-            yield (item := ItemReview.of(db, change.item, change.reviewer))
+            item = ItemReview.of(db, change.item, change.reviewer, is_lead=visitor.sees_grades)
+            yield item
     except Refused:
         raise
     except (RelevanceError, OSError) as error:

@@ -2,23 +2,37 @@
 // neither a dead server nor a reload loses it, and the server stores one that comes twice once.
 
 const PREFIX = "outbox:";
+const SLOW_MS = 2500;
+// Long, since a save waits while a run writes. But a connection may also be dead for good.
+const GIVE_UP_MS = 60_000;
 
 // The server has read the request and said no, so there is no use in sending it again.
 export class Refused extends Error {}
 export class NoAccess extends Error {}
 
+// `onSlow` is called when a request has waited for long. `isSlow` holds until that request ends.
+export const server = { isSlow: false, onSlow: () => {} };
+
 export async function post(name, body, options = {}) {
   let response, answer;
+  const watch = setTimeout(() => {
+    server.isSlow = true;
+    server.onSlow();
+  }, SLOW_MS);
   try {
     response = await fetch(`api/${name}`, {
       method: "POST",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify(body),
+      signal: AbortSignal.timeout(GIVE_UP_MS),
       ...options,
     });
     answer = await response.json();
   } catch {
     throw new Error("The server did not answer. This page keeps trying.");
+  } finally {
+    clearTimeout(watch);
+    server.isSlow = false;
   }
   if (response.ok) return answer;
   if ([401, 403].includes(response.status)) throw new NoAccess(answer.error);

@@ -1,6 +1,6 @@
 // The review page. It moves on at a keypress, and the outbox saves behind it.
 
-import { NoAccess, Refused, add, flush, post, recover, stored, unsent } from "./outbox.js";
+import { NoAccess, Refused, add, flush, post, recover, server, stored, unsent } from "./outbox.js";
 import { $, drawItem, drawLast, drawList, drawStatus, keysOf, place } from "./view.js";
 
 const RETRY_MS = 2000;
@@ -8,12 +8,20 @@ const POLL_MS = 15_000;
 const IDLE_MS = 10 * 60_000; // a page left alone this long lets its items go to other people
 const UNREAD_MS = 500; // nobody has read an item this soon after it came up
 const MOST_SKIPPED = 2000; // a request has room for these
-const TASKS = ["label", "correct", "settle"];
+// A task with a `list` heading lets one choose an item. The others bring one item after another.
+const TASKS = {
+  label: { empty: "Nothing is waiting for you in this queue" },
+  correct: { empty: "You have given no label yet", list: "Choose a label to change it" },
+  notes: { empty: "There is no note yet", list: "Choose a note to see its item", readOnly: true },
+  settle: { empty: "No disagreement is waiting", settles: true },
+  resettle: { empty: "Nothing has been settled yet", list: "Choose an item to settle it anew", settles: true },
+};
+const MENUS = ["dataset", "evaluation", "rubric", "reason"];
 
 // The address holds the choices, so that a reload keeps them and two tabs can differ.
 const address = new URLSearchParams(location.search);
-const asked = Object.fromEntries(["dataset", "evaluation", "rubric", "reason"].map((key) => [key, address.get(key)]));
-asked.task = TASKS.find((task) => task === address.get("task")) ?? "label";
+const asked = Object.fromEntries(MENUS.map((key) => [key, address.get(key)]));
+asked.task = Object.keys(TASKS).find((task) => task === address.get("task")) ?? "label";
 // The name stays with the tab instead, or it would travel in an address that is passed on.
 asked.reviewer = address.get("reviewer") ?? history.state?.reviewer ?? stored.get("reviewer") ?? "";
 if (address.has("reviewer")) stored.set("reviewer", asked.reviewer);
@@ -23,20 +31,23 @@ remember();
 
 let status = null; // the server's last answer
 let items = null; // null while loading
-let opened = null; // the earlier label that is being changed
+let opened = null; // the item that was chosen from a list
 let shown = null;
 let skipped = [];
-let starts = [0]; // of the pages of earlier labels that were turned
+let starts = [0]; // of the pages of a list that were turned
 let undoing = false;
+let usesPointer = false;
 let failure = null;
+let outdated = false; // whether a label was saved or taken back since `status`
 let timer = null;
 let choices = 0; // counts changes of `asked`, so that an answer to an earlier one is dropped
 let activeAt = Date.now();
 let changedAt = -UNREAD_MS; // when the item on the screen changed, or a press came too soon
 let undoneAt = -UNREAD_MS;
-const given = []; // { item, levels, entry, reply }; no reply until the label is saved
+const given = []; // { item, chosen, entry, reply }; no reply until the label is saved
 
-const current = () => (asked.task === "correct" ? opened : items?.[0]) ?? null;
+const task = () => TASKS[asked.task];
+const current = () => (task().list ? opened : items?.[0]) ?? null;
 const draftKey = (textKey, reviewer = asked.reviewer) => `note:${reviewer.toLowerCase()}:${textKey}`;
 
 // Requests go one at a time, each after all the labels that were given before it.
@@ -55,10 +66,11 @@ function inTurn(job, onFailure = () => {}) {
       syncIn(error instanceof Refused || error instanceof NoAccess ? POLL_MS : RETRY_MS);
     }
     draw();
-  });
+  }).catch(reportError); // a fault in drawing must not stop later labels from being saved
 }
 
 function onSaved(entry, reply) {
+  outdated = true;
   const one = given.find((each) => each.entry === entry);
   if (one) one.reply = reply;
   const key = draftKey(entry.textKey, entry.body.reviewer);
@@ -67,8 +79,7 @@ function onSaved(entry, reply) {
 }
 
 function onRefused(entry, reason) {
-  const index = given.findIndex((each) => each.entry === entry);
-  if (index >= 0) given.splice(index, 1);
+  forget(given.find((each) => each.entry === entry));
   notify(`Not saved: ${entry.summary}. ${reason}`);
 }
 
@@ -95,49 +106,54 @@ async function sync() {
     notify(`This browser now uses ${answer.reviewer}'s link, so the next labels will be theirs.`);
     [given.length, items, opened, shown] = [0, null, null, null];
   }
-  status = answer;
-  for (const key of ["project", "reviewer", "dataset", "evaluation"]) asked[key] = status[key];
+  if (answer.task !== asked.task) [items, opened] = [null, null]; // this link doesn't allow it
+  [status, outdated] = [answer, false];
+  for (const key of ["project", "reviewer", "dataset", "evaluation", "task"]) asked[key] = status[key];
   const isOurs = ({ body }) => body.project === status.project
     && (!status.invited || body.reviewer.toLowerCase() === status.reviewer.toLowerCase());
   const recovered = recover(isOurs);
-  const done = new Set(asked.task === "correct" ? [] : [...skipped, ...unsent.map((entry) => entry.textKey)]);
+  const graded = unsent.filter(({ body }) => body.grade).map((entry) => entry.textKey);
+  const done = new Set(task().list ? [] : [...skipped, ...graded]);
   const before = current();
-  items = status.items.filter((item) => !done.has(item.text_key));
-  if (before && asked.task !== "correct") {
+  // Each item takes its rubric along, since Undo may bring it back under another dataset's status.
+  items = status.items.filter((item) => !done.has(item.text_key))
+    .map((item) => ({ ...item, rubric: status.rubrics[item.shown.rubric] }));
+  if (before && !task().list) {
     const others = items.filter((item) => item.text_key !== before.text_key);
     if (others.length < items.length) items = [before, ...others];
     else {
-      notify(`${place(before)} was taken care of elsewhere, so here is the next item.`);
+      const undone = before.undone ? "Your grade was taken back. Since you gave it, " : "";
+      notify(`${undone}${place(before)} was taken care of elsewhere, so here is the next item.`);
       saveNote(before);
     }
   }
   drawStatus(status, asked);
-  if (asked.task === "correct") drawList(items, status.rubrics, (item) => { opened = item; draw(); });
-  syncIn(recovered || unsent.length ? 0 : status.stale ? 1500 : POLL_MS);
+  if (task().list) drawList(items, asked.task, (item) => { opened = item; draw(); });
+  syncIn(recovered || unsent.length ? 0 : POLL_MS);
 }
 
 function send(item, grade) {
   const note = $("note").value.trim();
-  const level = grade && status.rubrics[item.shown.rubric].levels[grade - 1].name;
+  const level = grade && item.rubric.levels[grade - 1].name;
   const entry = {
     body: { project: asked.project, item: item.item, reviewer: asked.reviewer, task: asked.task, grade, note },
     textKey: item.text_key,
     summary: `${place(item)} (${[level, note && `“${note}”`].filter(Boolean).join(", ")})`,
   };
   add(entry);
-  inTurn(() => {});
+  syncIn(0);
   return entry;
 }
 
 // A note belongs to its item, and is stored whenever that leaves the screen with no grade.
 function saveNote(item) {
-  if (item && item === shown && $("note").value.trim() !== (item.note ?? "")) send(item, null);
+  if (item && item === shown && !task().readOnly && $("note").value.trim() !== (item.note ?? "")) send(item, null);
 }
 
 function moveOn() {
-  if (asked.task === "correct") opened = null;
+  if (task().list) opened = null;
   else items.shift();
-  syncIn(items.length < 4 ? 0 : 300);
+  syncIn(0);
   draw();
 }
 
@@ -146,15 +162,15 @@ function moveOn() {
 function isTooSoon(event, since, message) {
   if (!undoing && !(event.detail > 1) && event.timeStamp - since >= UNREAD_MS) return false;
   changedAt = performance.now();
-  $("too-soon").textContent = `Too quick, so that press was ignored. ${message}`;
+  $("flash").textContent = `${undoing ? "Undo is under way" : "Too quick"}, so that press was ignored. ${message}`;
   return true;
 }
 
 function label(grade, event) {
   const item = current();
   if (!item || isTooSoon(event, changedAt, `${place(item)} still needs your grade.`)) return;
-  const { levels } = status.rubrics[item.shown.rubric];
-  given.push({ item, levels, entry: send(item, grade) });
+  const chosen = Object.fromEntries([...MENUS, "task"].map((key) => [key, asked[key]]));
+  given.push({ item, chosen, entry: send(item, grade) });
   moveOn();
 }
 
@@ -162,7 +178,7 @@ function skip(event) {
   const item = current();
   if (!item || isTooSoon(event, changedAt, `${place(item)} was not skipped.`)) return;
   saveNote(item);
-  if (asked.task !== "correct") skipped.push(item.text_key);
+  if (!task().list) skipped.push(item.text_key);
   moveOn();
 }
 
@@ -173,25 +189,46 @@ function undo(event) {
   const since = event.type === "click" ? Math.max(changedAt, undoneAt) : undoneAt;
   undoneAt = event.timeStamp;
   if (!one || isTooSoon(event, since, "It took no label back.")) return;
-  const { project, item, label_id, reviewer, note, task } = one.entry.body;
+  const { project, item, label_id, reviewer } = one.entry.body;
+  let isSent = false;
   undoing = true;
   draw();
   inTurn(async () => {
-    if (given.includes(one)) {
+    if (one.reply) { // or else the label was refused, and there is nothing to take back
+      isSent = true;
       await post("undo", { project, item, label_id, reviewer });
-      given.splice(given.indexOf(one), 1);
-      if (items && task === asked.task && task !== "correct") {
-        saveNote(current());
-        const others = items.filter((each) => each.text_key !== one.item.text_key);
-        items = [{ ...one.item, note }, ...others];
-      }
+      outdated = true;
+      if (forget(one)) showUndone(one);
     }
     undoing = false;
     syncIn(0);
   }, (error) => {
     undoing = false;
-    notify(`Not undone: ${place(one.item)}. ${error instanceof Refused ? error.message : "Try again later."}`);
+    if (error instanceof Refused) {
+      forget(one); // or it would stand in the way of every earlier label
+      notify(`Not undone: ${place(one.item)}. ${error.message}`);
+    } else if (isSent) notify(`The server did not confirm the undo of ${place(one.item)}. Press Undo again.`);
+    else notify(`Not undone: ${place(one.item)}. Try again later.`);
   });
+}
+
+// Returns whether the label was still among those that Undo can take back.
+function forget(one) {
+  return given.includes(one) && Boolean(given.splice(given.indexOf(one), 1));
+}
+
+// Goes back to where the label was given, since its item may belong to no other queue.
+function showUndone({ item, chosen, entry }) {
+  if (Object.entries(chosen).some(([key, value]) => asked[key] !== value)) choose(chosen);
+  else saveNote(current());
+  if (task().list) [items, opened] = [null, null];
+  else {
+    const others = (items ?? []).filter((each) => each.text_key !== item.text_key);
+    items = [{ ...item, note: entry.body.note || item.note, undone: true }, ...others];
+  }
+  draw();
+  const level = item.rubric.levels[entry.body.grade - 1].name;
+  $("flash").textContent = `Took back your grade ${level} for ${place(item)}.`;
 }
 
 function choose(changes) {
@@ -203,6 +240,7 @@ function choose(changes) {
   }
   remember();
   [items, opened, skipped, starts] = [null, null, [], [0]];
+  $("flash").textContent = "";
   choices += 1;
   syncIn(0);
   draw();
@@ -210,29 +248,43 @@ function choose(changes) {
 
 function draw() {
   const item = current();
-  $("item").hidden = $("form").hidden = $("skip").disabled = !item;
+  $("item").hidden = $("skip").disabled = !item;
+  $("form").hidden = !item || Boolean(task().readOnly);
   if (item && item !== shown) {
-    drawItem(item, status.rubrics[item.shown.rubric], label);
+    drawItem(item, task().settles, label);
     $("note").value = stored.get(draftKey(item.text_key)) ?? item.note ?? "";
   }
   if (item !== shown) {
     changedAt = performance.now();
-    $("too-soon").textContent = "";
+    $("flash").textContent = "";
   }
   if (!item) $("item").replaceChildren();
   shown = item;
-  $("skip").lastChild.textContent = asked.task === "correct" ? "Back" : "Skip";
+  $("skip").lastChild.textContent = task().list ? "Back" : "Skip";
   $("undo").disabled = !given.length || undoing;
-  $("list").hidden = asked.task !== "correct" || Boolean(item) || !items?.length;
+  $("list").hidden = !task().list || Boolean(item) || !items?.length;
+  $("list").firstElementChild.textContent = task().list ?? "";
   $("newer").disabled = starts.length < 2;
-  $("older").disabled = !items || starts.at(-1) + items.length >= status.counts.correct;
+  $("older").disabled = !items || starts.at(-1) + items.length >= status.counts[asked.task];
   drawDone();
   drawLast(given.at(-1));
   const saving = unsent.length ? ` · ${unsent.length} not saved yet` : "";
   $("progress").textContent = `${given.filter((one) => one.reply).length} saved${saving}`;
+  $("updating").hidden = !outdated;
+  $("calibration").ariaBusy = String(outdated);
+  drawTrouble();
+}
+
+function drawTrouble() {
+  const isWaiting = server.isSlow && (unsent.length > 0 || undoing || !items?.length);
+  const slow = "The server has not answered yet. A run may be writing, or the server may hang. This page keeps trying.";
+  const trouble = failure?.message ?? (isWaiting ? slow : "");
   const kept = unsent.map((entry) => entry.summary).join("; ");
-  $("error").hidden = !failure;
-  $("error").textContent = failure ? `${failure.message}${kept && `\nNot saved yet, but kept in this browser: ${kept}.`}` : "";
+  const message = trouble && kept ? `${trouble}\nNot saved yet, but kept in this browser: ${kept}.` : trouble;
+  $("error").hidden = !message;
+  $("error").classList.toggle("waiting", !failure);
+  // Left alone when nothing changed, or a screen reader would read it out again.
+  if ($("error").textContent !== message) $("error").textContent = message;
 }
 
 function drawDone() {
@@ -241,11 +293,7 @@ function drawDone() {
   if ($("done").hidden) return;
   const held = asked.task === "label" ? status.counts.label - skipped.length : 0;
   const [title, more] = $("done").children;
-  title.textContent = {
-    label: "Nothing is waiting for you in this queue",
-    correct: "You have given no label yet",
-    settle: "No disagreement is waiting",
-  }[asked.task];
+  title.textContent = task().empty;
   more.textContent = held > 0 ? `Other reviewers are at work on the last ${held}.` : "";
   $("again").hidden = !skipped.length;
   $("again").textContent = `Go back to the ${skipped.length} skipped`;
@@ -271,11 +319,12 @@ function wake() {
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (event.repeat && event.key === "Enter") event.preventDefault(); // or it would press a button again
-  if (event.target.matches("input, select")) {
+  usesPointer = false;
+  if (event.target.matches("input")) {
     if (["Enter", "Escape"].includes(event.key)) event.target.blur();
     return;
   }
-  const levels = shown ? status.rubrics[shown.shown.rubric].levels : [];
+  const levels = $("form").hidden ? [] : shown.rubric.levels;
   const grade = keysOf(levels).indexOf(event.key) + 1;
   const action = grade ? () => label(grade, event) : { u: undo, s: skip, n: () => $("note").focus() }[event.key.toLowerCase()];
   if (!action) return;
@@ -285,9 +334,17 @@ addEventListener("keydown", (event) => {
 // A button that kept the focus after a click would be pressed again by Space, meant to scroll.
 addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
 for (const kind of ["keydown", "pointerdown", "pointermove", "scroll"]) addEventListener(kind, wake);
+addEventListener("pointerdown", () => { usesPointer = true; });
 addEventListener("focus", () => { wake(); syncIn(0); });
 addEventListener("beforeunload", (event) => unsent.length && event.preventDefault());
-addEventListener("pagehide", () => status && !unsent.length && leave(asked.reviewer));
+addEventListener("pagehide", () => {
+  if (!status || unsent.length) return;
+  saveNote(current());
+  // It stays in the outbox too, since no answer will be read.
+  for (const { body } of unsent) post("label", body, { keepalive: true }).catch(() => {});
+  leave(asked.reviewer);
+});
+server.onSlow = drawTrouble;
 
 const once = (action) => (event) => event.detail < 2 && action();
 $("skip").onclick = skip;
@@ -303,7 +360,7 @@ $("note").oninput = () => stored.set(draftKey(shown.text_key), $("note").value);
 for (const button of $("tasks").children) button.onclick = () => choose({ task: button.dataset.task });
 for (const id of ["dataset", "rubric", "reason"]) {
   $(id).onchange = () => {
-    $(id).blur();
+    if (usesPointer) $(id).blur(); // so that Space scrolls. Arrow keys need the menu's focus
     const others = id === "dataset" ? { evaluation: null, rubric: null, reason: null } : {};
     choose({ [id]: $(id).value || null, ...others });
   };

@@ -25,8 +25,8 @@ export function keysOf(levels) {
   return keys.map((key) => (/^\d$/.test(key) ? key : null));
 }
 
-export function drawItem(item, rubric, onGrade) {
-  const { shown } = item;
+export function drawItem(item, settling, onGrade) {
+  const { shown, rubric } = item;
   const parts = [heading(rubric.title, element("span", { id: "place" }, place(item)))];
   const add = (title, body) => parts.push(heading(title), body);
   if (shown.history.length) {
@@ -56,7 +56,7 @@ export function drawItem(item, rubric, onGrade) {
   parts.push(element("details", {}, element("summary", {}, "What the judge was asked"), text("p", "", rubric.prompt)));
   const followsAnother = $("item").hasChildNodes();
   $("item").replaceChildren(...parts);
-  drawGrades(item, rubric, onGrade);
+  drawGrades(item, settling, onGrade);
   // On a phone, the menus would take a third of the screen from each item.
   const isNarrow = getComputedStyle($("controls")).position === "fixed";
   scrollTo(0, followsAnother && isNarrow ? document.querySelector("header").offsetHeight : 0);
@@ -64,12 +64,12 @@ export function drawItem(item, rubric, onGrade) {
 }
 
 function opinion({ reviewer, label, note }) {
-  return `${reviewer || "Someone"}: ${label}${note ? ` · ${note}` : ""}`;
+  return `${reviewer || "Someone"}: ${[label, note].filter(Boolean).join(" · ")}`;
 }
 
-function drawGrades(item, rubric, onGrade) {
+function drawGrades(item, settling, onGrade) {
+  const { rubric } = item;
   const keys = keysOf(rubric.levels);
-  const settling = item.opinions.length > 0;
   $("question").textContent = `${rubric.title}: ${settling ? "settle" : "grade"} this ${rubric.noun}`;
   $("grades").replaceChildren(...rubric.levels.map(({ name, meaning }, index) => {
     const words = element("span", {},
@@ -77,27 +77,36 @@ function drawGrades(item, rubric, onGrade) {
       element("span", { className: "meaning" }, meaning));
     const button = element("button", { onclick: (event) => onGrade(index + 1, event) }, words);
     if (keys[index]) button.prepend(element("kbd", {}, keys[index]));
-    if (name === item.own) button.ariaPressed = "true";
+    if (name === (settling ? item.settlement?.label : item.own)) button.ariaPressed = "true";
     return button;
   }).reverse());
   const meanings = rubric.levels.map(({ name, meaning }) => text("p", "", `${name}: ${meaning}`));
   $("legend").lastChild.replaceChildren(...meanings.reverse());
 }
 
-export function drawList(items, rubrics, onChoose) {
+let listed = null;
+
+export function drawList(items, task, onChoose) {
+  // Left alone when nothing changed, or the keyboard would lose its place.
+  if (listed === (listed = JSON.stringify([task, items]))) return;
   $("rows").replaceChildren(...items.map((item) => {
-    const about = [rubrics[item.shown.rubric].title, place(item), item.note].filter(Boolean).join(" · ");
+    const { shown, settlement } = item;
     const line = (className, words) => element("span", { className, dir: "auto" }, words);
+    const grade = { correct: item.own, resettle: settlement?.label }[task] ?? "";
+    const said = item.opinions.filter((one) => one.note || task === "resettle").map(opinion);
+    if (settlement) said.push(`Settled by ${opinion(settlement)}`);
+    if (task === "correct" && item.note) said.push(item.note);
     return element("button", { onclick: () => onChoose(item) },
-      line("strong", item.own), line("", (item.shown.text || item.shown.query || "").slice(0, 300)),
-      line("warn", item.settlement ? `settled: ${item.settlement.label}` : ""), line("quiet", about));
+      line("strong", grade), line("", (shown.text || shown.query || "").slice(0, 300)),
+      line("quiet", `${item.rubric.title} · ${place(item)}`), ...said.map((words) => line("text", words)));
   }));
 }
 
 export function drawLast(given) {
   const lines = [];
   if (given) {
-    const { levels, entry, reply } = given;
+    const { item, entry, reply } = given;
+    const { levels } = item.rubric;
     const own = entry.body.grade;
     const name = (grade) => levels[grade - 1].name;
     if (!reply) lines.push([`You ${name(own)} · saving…`, "strong quiet"]);
@@ -124,19 +133,25 @@ export function drawStatus(status, asked) {
   drawMenu("reason", [["everything", ""], ...status.reasons.map((name) => [spaced(name), name])], asked.reason);
   $("reason").parentNode.hidden = !status.sees_grades || asked.task !== "label";
   $("dataset").parentNode.hidden = status.datasets.length < 2;
-  $("home").hidden = !status.sees_grades;
+  $("pages").hidden = !status.sees_grades;
+  for (const link of $("pages").querySelectorAll("[data-page]")) {
+    link.href = `/datasets/${encodeURIComponent(status.dataset)}${link.dataset.page}`;
+  }
   $("reviewer").disabled = status.invited;
   if (document.activeElement !== $("reviewer")) $("reviewer").value = status.reviewer;
   for (const button of $("tasks").children) {
-    button.lastChild.textContent = status.counts[button.dataset.task].toLocaleString("en");
+    const count = status.counts[button.dataset.task];
+    button.hidden = count === undefined;
+    button.lastChild.textContent = count?.toLocaleString("en") ?? "";
     button.ariaPressed = String(button.dataset.task === asked.task);
   }
   $("calibration").replaceChildren(...Object.values(status.rubrics).map((rubric) => {
-    const { labels, calibrated } = rubric;
+    const { labels, hard_labels: hard, calibrated } = rubric;
+    const apart = hard ? `, and ${hard} of hard items, kept apart` : "";
     const count = labels < status.min_items ? `${labels} of ${status.min_items}` : labels;
     return element("p", { title: rubric.verdict ?? "" }, `${rubric.title}: `,
       element("span", { className: calibrated ? "good" : "warn" }, calibrated ? "calibrated" : "not calibrated"),
-      element("span", { className: "quiet" }, ` · ${count} labels`));
+      element("span", { className: "quiet" }, ` · ${count} labels${apart}`));
   }));
 }
 
