@@ -266,7 +266,7 @@ def test_on_a_phone_the_grades_are_on_the_screen_however_long_the_texts(workspac
 
 @pytest.fixture(scope="module")
 def two_datasets(shared_workspace):
-    """A running app. Each test labels under a name of its own, and takes other items."""
+    """A running app. Its tests label under different names."""
     workspace = shared_workspace
     other = {"path": "golden.jsonl", "rubrics": ["answer"]}
     workspace.configure(calibration={"overlap": 0}, datasets={"other": other})
@@ -293,6 +293,7 @@ def test_undo_goes_back_to_the_item_whatever_was_chosen_since(two_datasets, page
         page.keyboard.type("u")
         page.get_by_text(f"Took back your grade 2 for {labelled}").wait_for()
         page.get_by_text("Passage relevance: not calibrated · 0 of 50 labels").wait_for()
+        page.locator("#updating").wait_for(state="hidden")
         menus = [page.input_value(f"#{name}") for name in ("dataset", "rubric", "reason")]
         assert (menus, page.text_content("#place")) == (["support", "passage", ""], labelled)
         assert (page.is_visible("#notice"), page.errors) == (False, [])

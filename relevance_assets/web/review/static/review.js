@@ -38,7 +38,7 @@ let starts = [0]; // of the pages of a list that were turned
 let undoing = false;
 let usesPointer = false;
 let failure = null;
-let outdated = false; // whether a label was saved or taken back since `status`
+let outdated = false; // whether labels or choices have changed since `status`
 let timer = null;
 let choices = 0; // counts changes of `asked`, so that an answer to an earlier one is dropped
 let activeAt = Date.now();
@@ -240,7 +240,9 @@ function choose(changes) {
   }
   remember();
   [items, opened, skipped, starts] = [null, null, [], [0]];
+  outdated = true;
   $("flash").textContent = "";
+  if (status) drawStatus(status, asked);
   choices += 1;
   syncIn(0);
   draw();
@@ -277,7 +279,7 @@ function draw() {
 
 function drawTrouble() {
   const isWaiting = server.isSlow && (unsent.length > 0 || undoing || !items?.length);
-  const slow = "The server has not answered yet. A run may be writing, or the server may hang. This page keeps trying.";
+  const slow = "The server has not answered yet. A run may be writing, or the server may be stuck. This page keeps trying.";
   const trouble = failure?.message ?? (isWaiting ? slow : "");
   const kept = unsent.map((entry) => entry.summary).join("; ");
   const message = trouble && kept ? `${trouble}\nNot saved yet, but kept in this browser: ${kept}.` : trouble;
@@ -333,6 +335,10 @@ addEventListener("keydown", (event) => {
 });
 // A button that kept the focus after a click would be pressed again by Space, meant to scroll.
 addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
+// A new item scrolls to the top, so the second half of a double click on a grade may land on a menu.
+document.querySelector("header").onmousedown = (event) => {
+  if (event.detail > 1 && event.timeStamp - changedAt < UNREAD_MS) event.preventDefault();
+};
 for (const kind of ["keydown", "pointerdown", "pointermove", "scroll"]) addEventListener(kind, wake);
 addEventListener("pointerdown", () => { usesPointer = true; });
 addEventListener("focus", () => { wake(); syncIn(0); });

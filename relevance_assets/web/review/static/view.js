@@ -128,17 +128,17 @@ export function drawLast(given) {
 
 export function drawStatus(status, asked) {
   const titles = Object.entries(status.rubrics).map(([name, { title }]) => [title, name]);
-  drawMenu("dataset", status.datasets.map((name) => [name, name]), status.dataset);
+  drawMenu("dataset", status.datasets.map((name) => [name, name]), asked.dataset);
   drawMenu("rubric", [["all", ""], ...titles], asked.rubric);
   drawMenu("reason", [["everything", ""], ...status.reasons.map((name) => [spaced(name), name])], asked.reason);
   $("reason").parentNode.hidden = !status.sees_grades || asked.task !== "label";
   $("dataset").parentNode.hidden = status.datasets.length < 2;
   $("pages").hidden = !status.sees_grades;
   for (const link of $("pages").querySelectorAll("[data-page]")) {
-    link.href = `/datasets/${encodeURIComponent(status.dataset)}${link.dataset.page}`;
+    link.href = `/datasets/${encodeURIComponent(asked.dataset)}${link.dataset.page}`;
   }
   $("reviewer").disabled = status.invited;
-  if (document.activeElement !== $("reviewer")) $("reviewer").value = status.reviewer;
+  if (document.activeElement !== $("reviewer")) $("reviewer").value = asked.reviewer;
   for (const button of $("tasks").children) {
     const count = status.counts[button.dataset.task];
     button.hidden = count === undefined;
