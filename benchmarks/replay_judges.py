@@ -15,11 +15,12 @@ import numpy as np
 import pandas as pd
 
 from relevance_assets.domain.cases import Label
+from relevance_assets.domain.review import CASES_FOR_MEAN
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.rubrics.builtin.passage import SCALE
 from relevance_assets.stats.agreement import Pairs, agreement, alpha
 from relevance_assets.stats.paired import mean_interval
-from relevance_assets.stats.ppi import FEWEST_CASES, corrected_mean
+from relevance_assets.stats.ppi import corrected_mean
 from relevance_assets.trust.fitting import fit_mapping
 from relevance_assets.trust.promotion_test import LabelledGrade, compare, pairs_of
 from tests.support.endpoint import ScriptedEndpoint
@@ -83,7 +84,7 @@ def coverage(path):
     for judge, column in means.items():
         judged, random, rows = column.fillna(column.mean()).to_numpy(), np.random.default_rng(0), []
         for _ in range(DRAWS):
-            drawn, rest = np.split(random.permutation(len(labels)), [FEWEST_CASES])
+            drawn, rest = np.split(random.permutation(len(labels)), [CASES_FOR_MEAN])
             found = corrected_mean(labels[drawn], judged[drawn], judged[rest], SCALE.bounds)
             covered = found.low <= labels.mean() <= found.high
             rows.append((covered, found.high - found.low, np.ptp(mean_interval(labels[drawn]))))

@@ -7,6 +7,7 @@ import click
 from relevance_assets.cli.shell import Shell, dataset_option, evaluation_option, shell_command
 
 if TYPE_CHECKING:
+    from relevance_assets.present.calibration import Audit
     from relevance_assets.rubrics import Rubric
     from relevance_assets.trust.report import Trust
 
@@ -27,6 +28,7 @@ def command(shell: Shell, reference: str | None, dataset: str | None, plant: boo
     needed, and whether promote --fit would help. Without --plant it sends nothing to the judge.
     """
     from relevance_assets.cli import display
+    from relevance_assets.present.calibration import Audit
     from relevance_assets.present.recalibration import refresh
     from relevance_assets.project.targets import targets
     from relevance_assets.rubrics import rubric_of
@@ -54,7 +56,12 @@ def command(shell: Shell, reference: str | None, dataset: str | None, plant: boo
             prove_judge(run, evaluation, charged=False)
     with project.warehouse.open() as db:
         rows, reports = calibration.reports(db, evaluation.evaluation_id), trust(db, evaluation)
-        audit = review_queue.counts(db, evaluation, review_queue.Asker("", reason="audit"))
+        waiting = review_queue.counts(db, evaluation, review_queue.Asker("", reason="audit"))
+        audits = {}
+        for key in reports:
+            cases = calibration.drawn(db, evaluation, rubric_of(evaluation.version[key]))
+            draws = cases.draw[cases["items"] > 0].nunique()
+            audits[key] = Audit(draws, waiting.by_rubric.get(key, 0))
 
     def show() -> None:
         display.say(f"Evaluation {evaluation.title} of {name}.", "dim")
@@ -62,14 +69,14 @@ def command(shell: Shell, reference: str | None, dataset: str | None, plant: boo
             version = evaluation.version[key]
             rubric, fitted = rubric_of(version), ", with a mapping" if version.mapping else ""
             display.heading(f"{rubric.title}, judged by {version.model}{fitted}")
-            _show(rubric, report, has_cuts(version), audit.by_rubric.get(key, 0))
+            _show(rubric, report, has_cuts(version), audits[key])
 
     planted = {key: one.proof.as_json() for key, one in reports.items() if one.proof}
     data = {"evaluation_id": evaluation.evaluation_id, "rubrics": rows, "planted_faults": planted}
     shell.answer(data, show)
 
 
-def _show(rubric: "Rubric", report: "Trust", has_cuts: bool, in_audit: int) -> None:
+def _show(rubric: "Rubric", report: "Trust", has_cuts: bool, audit: "Audit") -> None:
     from relevance_assets.cli.display import number, say, table
     from relevance_assets.present.calibration import (
         STATISTICS,
@@ -81,7 +88,7 @@ def _show(rubric: "Rubric", report: "Trust", has_cuts: bool, in_audit: int) -> N
     from relevance_assets.present.planted import catches
 
     say(untitled_verdict(rubric, report), "green" if report.calibrated else "yellow", indent=2)
-    for sentence in details(rubric, report, has_cuts=has_cuts, in_audit=in_audit):
+    for sentence in details(rubric, report, has_cuts=has_cuts, audit=audit):
         say(sentence, indent=2)
     if report.proof:
         say(str(catches(rubric, report.proof)), indent=2)

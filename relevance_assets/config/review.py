@@ -11,7 +11,7 @@ class CalibrationConfig(Section):
     min_alpha: float = Field(0.4, gt=0, le=1)
     """The least agreement with those labels, as ordinal alpha: 1 is full agreement, 0 is chance."""
     audit_cases: int = Field(50, ge=0)
-    """How many cases, or whole conversations, are drawn at random for review. A corrected mean
-    takes 30."""
+    """How many cases, or whole conversations, are drawn at random for review. More are drawn
+    where calibration, the corrected mean or promotion needs them. With 0, none is."""
     overlap: float = Field(0.1, ge=0, le=1)
     """The share of queued items that a second reviewer gets too, to see how well people agree."""

@@ -94,9 +94,10 @@ def _lacking(holdout: Holdout, rubrics: Sequence[Rubric], *, fit: bool) -> dict[
     """The rubrics that have too few labels, each with what to do. Not all of them may be."""
     found = {}
     for rubric in rubrics:
-        missing = [wording.missing_for_test(rubric, holdout.held[rubric.name].groups)]
+        held, rest = holdout.held[rubric.name], holdout.rest[rubric.name]
+        missing = [wording.missing_for_test(rubric, held.groups, held.left)]
         if fit:
-            missing.append(wording.missing_for_fit(rubric, holdout.rest[rubric.name].groups))
+            missing.append(wording.missing_for_fit(rubric, rest.groups, rest.left))
         if any(missing):
             found[rubric.name] = " ".join(filter(None, missing))
     if len(found) == len(rubrics):

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
+from relevance_assets.domain.review import CASES_FOR_MEAN, MOST_SKIPPED
 from relevance_assets.present.promotion import missing_for_test
 from relevance_assets.present.trust import passing
 from relevance_assets.rubrics import Rubric
-from relevance_assets.stats.ppi import FEWEST_CASES
 from relevance_assets.text.plain import count, listed, one_line, share
 from relevance_assets.trust.report import Disagreement, Trust
 from relevance_assets.trust.verdict import (
@@ -34,6 +35,13 @@ STATISTICS = {
 }
 
 
+class Audit(NamedTuple):
+    """Of one rubric, in one evaluation."""
+
+    draws: int  # the cases or conversations that it could draw
+    waiting: int  # its items that await a label
+
+
 def worded(calibration: Calibration) -> Trust:
     """With the sentences that the table `calibration_reports` holds."""
     rubric, figures, advice = calibration.rubric, calibration.figures, _advice(calibration)
@@ -46,9 +54,10 @@ def untitled_verdict(rubric: Rubric, report: Trust) -> str:
     return f"The judge {_agreement(rubric, report)}. {report.advice}"
 
 
-def details(rubric: Rubric, report: Trust, *, has_cuts: bool, in_audit: int) -> list[str]:
-    """What follows the verdict. `in_audit`: how many of the audit's items await a label."""
-    return [*_of_labels(rubric, report), *_of_grades(rubric, report, has_cuts, in_audit)]
+def details(rubric: Rubric, report: Trust, *, has_cuts: bool, audit: Audit) -> list[str]:
+    """What follows the verdict."""
+    mean = _of_mean(report, audit)
+    return [*_of_labels(rubric, report), mean, *_of_grades(rubric, report, has_cuts)]
 
 
 def _agreement(rubric: Rubric, report: Trust) -> str:
@@ -78,7 +87,8 @@ def _advice(calibration: Calibration) -> str:
             f" Fitting it to your labels would raise alpha by about {figures.fit_gain:.2f}, at no "
             "cost: relevance promote --fit."
         )
-        if missing := missing_for_test(calibration.rubric, calibration.holdout):
+        labelled, left = calibration.holdout, calibration.holdout_left
+        if missing := missing_for_test(calibration.rubric, labelled, left):
             advice += f" {missing}"
     return advice
 
@@ -111,8 +121,8 @@ def _label_more(problem: TooFewLabels, figures: Trust, noun: str) -> str:
     if problem.unlabelled < problem.needed:
         left = f"only {problem.unlabelled:,}" if problem.unlabelled else "none"
         advice += f", and add cases first, since {left} can be labelled now"
-    elif problem.audit_is_done:
-        advice += ", and raise calibration.audit_cases first, since the audit is done"
+    elif problem.audit_is_off:
+        advice += ", and first set calibration.audit_cases above 0"
     uncounted = {
         "by a model": figures.model_n,
         "of items that were picked for being hard": figures.flagged_n,
@@ -153,26 +163,37 @@ def _with_alpha(labels: int, alpha: float | None) -> str:
     return f"{count(labels, 'label')} (alpha {figure})"
 
 
-def _of_grades(rubric: Rubric, report: Trust, has_cuts: bool, in_audit: int) -> Iterator[str]:
-    scale, drawn = rubric.scale, report.random_conversations
+def _of_mean(report: Trust, audit: Audit) -> str:
+    drawn = report.random_conversations
     unit = "case" if drawn == report.random_cases else "conversation"
-    if report.corrected_mean is None and not in_audit:
-        yield (
-            f"To estimate the mean that people would give takes {count(FEWEST_CASES, unit)} drawn "
-            f"at random, and the audit has {drawn}. Add cases, or raise calibration.audit_cases."
-        )
-    elif report.corrected_mean is None:
-        yield (
-            f"To estimate the mean that people would give, label "
-            f"{count(FEWEST_CASES - drawn, f'more {unit}' if drawn else unit)} of the random audit."
-        )
-    else:
+    if report.corrected_mean is not None:
         ends = interval(report.corrected_low, report.corrected_high)
         within = f" (95% interval {ends})" if ends else ""
-        yield (
+        return (
             f"People would have given a mean of {report.corrected_mean:.2f}{within}, going by "
             f"their labels of {count(drawn, unit)}."
         )
+    aim, needed = "To estimate the mean that people would give", CASES_FOR_MEAN - drawn
+    if audit.draws < CASES_FOR_MEAN:
+        return (
+            f"{aim} takes {CASES_FOR_MEAN} cases or conversations drawn at random, and there are "
+            f"only {audit.draws} to draw. Add cases."
+        )
+    if not audit.waiting:
+        return (
+            f"{aim} takes more of the random audit, which is empty. Run again, with "
+            "calibration.audit_cases above 0."
+        )
+    if audit.waiting < needed:
+        return (
+            f"{aim}, label the {count(audit.waiting, 'item')} left in the random audit: its "
+            f"sample ends where more than {MOST_SKIPPED} cases lack a label."
+        )
+    return f"{aim}, label {count(needed, f'more {unit}' if drawn else unit)} of the random audit."
+
+
+def _of_grades(rubric: Rubric, report: Trust, has_cuts: bool) -> Iterator[str]:
+    scale = rubric.scale
     if report.fit_gain is not None and report.fit_gain < WORTH_FITTING:
         yield (
             "To look for cuts of its scores that suit your labels better: relevance promote --fit."

@@ -1,20 +1,14 @@
 """A promotion in words: why a candidate was accepted or refused, and which labels are missing."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
+from relevance_assets.domain.review import FOR_FIT, FOR_TEST, Enough
 from relevance_assets.rubrics import Rubric
 from relevance_assets.stats import mapping
 from relevance_assets.text.plain import count, listed, share
-from relevance_assets.trust import fitting, promotion_test
 from relevance_assets.trust.fitting import Fit
-from relevance_assets.trust.promotion_test import (
-    FEWEST_CASES,
-    FEWEST_ITEMS,
-    Ground,
-    PromotionRow,
-    Ruling,
-)
+from relevance_assets.trust.promotion_test import Ground, PromotionRow, Ruling
 
 NOTHING_TO_FIT = "Fitting finds nothing to change in the current judge."
 _BY_AGREEMENT = {
@@ -44,7 +38,11 @@ def _reason(rubric: Rubric, ruling: Ruling) -> str:
                 "failed than the current judge did."
             )
         case Ground.TOO_FEW_ITEMS:
-            return f"Both judges graded only {found.n} holdout {noun}s, in {found.cases} cases."
+            return (
+                f"Both judges graded only {found.n} holdout {noun}s, in {found.cases} cases, and "
+                f"the test takes {FOR_TEST.items} in {FOR_TEST.cases}. Label more with relevance "
+                "review. If it offers none, raise calibration.audit_cases or enlarge the holdout."
+            )
         case Ground.ONE_LABEL:
             return f"Every holdout {noun} has the same label. Add some good ones and some bad."
         case Ground.ONE_GRADE:
@@ -79,25 +77,33 @@ def fitted(fit: Fit) -> str:
     return f"Fitted to {count(fit.labels, 'label')}: the judge's {moves}."
 
 
-def missing_for_test(rubric: Rubric, groups: Sequence[Hashable]) -> str | None:
-    """`groups` has the case or conversation of each of the holdout's labelled items."""
-    if not (needed := promotion_test.labels_needed(groups)):
+def missing_for_test(rubric: Rubric, groups: Sequence[str], left: Sequence[str]) -> str | None:
+    """The case or conversation of each holdout item: `groups` if labelled, `left` if not yet."""
+    if not (needed := FOR_TEST.missing(groups)):
         return None
     noun = rubric.item_noun
     has = f"only {count(len(groups), f'labelled {noun}')}" if groups else f"no labelled {noun}"
+    remedy = 'give more cases "split": "holdout"'
     return (
         f'The holdout (the cases with "split": "holdout") has {has}. People must label '
-        f"{needed:,}{' more' if groups else ''}, so that it has {FEWEST_ITEMS} or more in at least "
-        f"{FEWEST_CASES} cases or conversations."
-    )
+        f"{needed:,}{' more' if groups else ''}, so that it has {FOR_TEST.items} or more in at "
+        f"least {FOR_TEST.cases} cases or conversations."
+    ) + _too_few(FOR_TEST, groups, left, remedy)
 
 
-def missing_for_fit(rubric: Rubric, groups: Sequence[str]) -> str | None:
-    """The same for the labelled items outside the holdout."""
-    if not (needed := fitting.labels_needed(groups)):
+def missing_for_fit(rubric: Rubric, groups: Sequence[str], left: Sequence[str]) -> str | None:
+    """The same for the items outside the holdout."""
+    if not (needed := FOR_FIT.missing(groups)):
         return None
     return (
         f"People must label {count(needed, f'more {rubric.item_noun}')} outside the holdout, so "
-        f"that there are {mapping.FEWEST_ITEMS} or more to fit to, in at least "
-        f"{mapping.FEWEST_CASES} cases or conversations. About {mapping.ENOUGH_ITEMS} are best."
-    )
+        f"that there are {FOR_FIT.items} or more to fit to, in at least "
+        f"{FOR_FIT.cases} cases or conversations. About {mapping.ENOUGH_ITEMS} are best."
+    ) + _too_few(FOR_FIT, groups, left, "add cases outside the holdout")
+
+
+def _too_few(enough: Enough, groups: Sequence[str], left: Sequence[str], remedy: str) -> str:
+    if not enough.missing([*groups, *left]):
+        return ""
+    found = f"only {len(left):,}, in {count(len(set(left)), 'case')}," if left else "none"
+    return f" The last run has {found} left to label, so first {remedy}, and run again."

@@ -6,8 +6,8 @@ from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.present.calibration import worded
 from relevance_assets.project.folder import Project
 from relevance_assets.trust.calibration import calibrations
-from relevance_assets.trust.review_queue import store_queue
-from relevance_assets.warehouse import evaluations
+from relevance_assets.trust.review_queue import store_hard_items
+from relevance_assets.warehouse import audit, evaluations
 
 
 def store_reports(project: Project, evaluation: Evaluation) -> None:
@@ -21,11 +21,16 @@ def store_reports(project: Project, evaluation: Evaluation) -> None:
 
 
 def refresh(project: Project, reviewed: Sequence[Evaluation], *, queue: bool = False) -> None:
-    """Calibrate these evaluations again, and their datasets' latest. No judge is asked."""
+    """Calibrate these evaluations again, and their datasets' latest. No judge is asked.
+
+    The audit follows what the labels still lack. With `queue`, hard items are chosen anew too.
+    """
     with project.warehouse.open() as db:
         latest = [evaluations.latest(db, dataset) for dataset in {e.dataset for e in reviewed}]
     for evaluation in {e.evaluation_id: e for e in (*reviewed, *latest) if e}.values():
         store_reports(project, evaluation)
-        if queue:
-            store_queue(project, evaluation)
+        with project.warehouse.open() as db:
+            if queue:
+                store_hard_items(project, evaluation)
+            audit.draw(db, evaluation, project.config.calibration)
     project.warehouse.publish()

@@ -7,10 +7,11 @@ label in the middle of the labels. No two items ever change places.
 import numpy as np
 from numpy.typing import ArrayLike
 
+from relevance_assets.domain.review import FOR_FIT
 from relevance_assets.stats import agreement
 from relevance_assets.stats.agreement import Grades, Pairs
 
-FEWEST_ITEMS, FEWEST_CASES = 20, 5  # to fit to
+FEWEST_ITEMS, FEWEST_CASES = FOR_FIT
 ENOUGH_ITEMS = 100  # more labels than this add little
 # A grade given less often stays. The labels of a good system say nothing of its worst grade,
 # which must still show when the system breaks.

@@ -4,14 +4,10 @@ It is PPI++ (Angelopoulos, Duchi and Zrnic, 2023), with a t interval.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from relevance_assets.stats.agreement import Figure
 from relevance_assets.stats.paired import Groups, Spread, among, mean, units, variance
-
-# Cases or conversations, labelled at random. From here the interval covers about as it says.
-FEWEST_CASES = 30
-_MOST_SKIPPED = 2
 
 
 def corrected_mean(
@@ -37,13 +33,3 @@ def corrected_mean(
     error += weight**2 * variance(everything, groups) / max(len(rest), 1)
     ends = Spread(error**0.5, units(said, labelled) - 1 - (weight > 0)).interval(value) or ()
     return Figure(*(float(np.clip(number, *bounds)) for number in (value, *ends)))
-
-
-def random_part(labelled: ArrayLike) -> NDArray[np.bool_]:
-    """Of cases or conversations in a random order, the labelled ones that are a random sample.
-
-    Those are the unbroken run from the start, since whatever left a case unlabelled may have to
-    do with its quality. The run forgives a case or two that a reviewer had to skip.
-    """
-    found = np.asarray(labelled, dtype=bool)
-    return np.asarray(found & (np.cumsum(~found) <= _MOST_SKIPPED))

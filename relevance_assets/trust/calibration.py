@@ -7,6 +7,7 @@ import pandas as pd
 
 from relevance_assets.config.review import CalibrationConfig
 from relevance_assets.domain.evaluations import Evaluation
+from relevance_assets.domain.review import CASES_FOR_MEAN
 from relevance_assets.domain.scales import Scale
 from relevance_assets.rubrics import Rubric, rubric_of
 from relevance_assets.stats import agreement, mapping, ppi
@@ -14,7 +15,7 @@ from relevance_assets.stats.agreement import Pairs
 from relevance_assets.stats.paired import among, conversations
 from relevance_assets.trust.report import Disagreement, Trust
 from relevance_assets.trust.verdict import Calibration, decide
-from relevance_assets.warehouse import calibration, labels, proofs
+from relevance_assets.warehouse import audit, calibration, labels, proofs
 from relevance_assets.warehouse.database import Database
 
 __all__ = ["Trust", "calibrations", "trust"]
@@ -48,23 +49,23 @@ def _rubrics(db: Database, evaluation: Evaluation) -> list[Rubric]:
 def _calibration(
     db: Database, evaluation: Evaluation, rubric: Rubric, config: CalibrationConfig
 ) -> Calibration:
-    scale, unlabelled = rubric.scale, calibration.unlabelled(db, evaluation, rubric.name)
+    scale = rubric.scale
     if not labels.any_of(db, evaluation.dataset, rubric.name):
-        nothing = Pairs([], [], [], [], scale)
-        return decide(Trust(False, ""), rubric, config, nothing, nothing, unlabelled)
+        texts = calibration.graded_texts(db, evaluation, rubric.name)
+        return decide(Trust(False, ""), rubric, config, Pairs([], [], [], [], scale), texts)
     rows = calibration.graded(db, evaluation, rubric.name)
     # A judge's errors go together within a case, and within a conversation.
-    rows["group"] = rows.conversation_id.astype("str").fillna(" " + rows.case_id).factorize()[0]
-    found, sampled = Trust(False, ""), set[str]()
+    rows["group"] = rows.unit.factorize()[0]
+    found, reached = Trust(False, ""), set[str]()
     if rows.by_people.any():
-        found, sampled = _corrected(found, calibration.drawn(db, evaluation, rubric), rubric)
-    rows["hard"] = rows.picked & ~rows.text_key.isin(sampled)
+        cases = audit.sample(db, evaluation, rubric, config.audit_cases)
+        found, reached = _corrected(found, cases, rubric), audit.reached_texts(cases)
+    rows["hard"] = rows.picked & ~rows.text_key.isin(reached)
     judged = rows[rows.judgment_id.notna()]
     graded, abstained = judged[judged.score.notna()], judged[judged.score.isna()]
     people = graded[graded.by_people & ~graded.hard]
     flagged, model = graded[graded.hard], graded[~graded.by_people]
     used = people if len(people) else model
-    fair = people[~people.picked]  # those that promotion fits to and tests on
     missed = abstained.by_people & ~abstained.hard & (abstained.high < scale.passing)
     missed &= abstained.raw_score.isna()  # or it was graded, and another gold answer counted
     worst = calibration.described(db, _worst(judged[~judged.holdout], scale), rubric)
@@ -78,13 +79,20 @@ def _calibration(
         flagged_alpha=agreement.alpha(_pairs(flagged, scale)),
         model_n=len(model),
         model_alpha=agreement.alpha(_pairs(model, scale)),
-        fit_gain=_fit_gain(fair[~fair.holdout & ~fair.by_rule], rubric),
+        fit_gain=_fit_gain(people[~people.holdout & ~people.by_rule], rubric),
         disagreements=[Disagreement(**row) for row in worst],
     )
     twice = labels.pairs_of_people(db, evaluation.dataset, rubric.name)
     found = _between_people(found, twice[~twice.text_key.isin(rows.text_key[rows.hard])], scale)
-    holdout = _pairs(fair[fair.holdout], scale)
-    return decide(found, rubric, config, _pairs(used, scale), holdout, unlabelled)
+    if not rows.by_people.any():
+        texts = calibration.graded_texts(db, evaluation, rubric.name)
+        return decide(found, rubric, config, _pairs(used, scale), texts)
+    left = audit.unlabelled(db, evaluation, rubric.name)
+    return replace(
+        decide(found, rubric, config, _pairs(used, scale), len(left)),
+        holdout=people.unit[people.holdout].tolist(),
+        holdout_left=left.unit[left.holdout].tolist(),
+    )
 
 
 def _pairs(rows: pd.DataFrame, scale: Scale) -> Pairs:
@@ -138,24 +146,17 @@ def _worst(judged: pd.DataFrame, scale: Scale) -> pd.DataFrame:
     ]
 
 
-def _corrected(found: Trust, cases: pd.DataFrame, rubric: Rubric) -> tuple[Trust, set[str]]:
-    """Also the flagged texts that the random audit has reached, and so would have asked for."""
+def _corrected(found: Trust, cases: pd.DataFrame, rubric: Rubric) -> Trust:
     empty, said, grades = cases["items"] == 0, cases.label, cases.grade
     if rubric.empty_grade:
         value = rubric.scale.level(rubric.empty_grade).value
         said, grades = said.mask(empty, value), grades.mask(empty, value)
     # Any guess will do for a case that the judge failed on: the labels correct it like the rest.
     grades = grades.fillna(grades.mean()).fillna(0)
-    # The audit draws conversations, and one counts only once all of its turns are labelled.
-    groups = conversations(cases.conversation_id)
-    draws = np.arange(len(cases)) if groups is None else pd.factorize(groups)[0]
-    random = ppi.random_part(said.notna().groupby(draws).all())[draws]
-    counted = random & ~empty.to_numpy()
-    found = replace(
-        found, random_cases=int(counted.sum()), random_conversations=len(np.unique(draws[counted]))
-    )
-    reached = draws <= draws[cases.audited.to_numpy(bool)].max(initial=-1)
-    if found.random_conversations >= ppi.FEWEST_CASES:
+    groups, random = conversations(cases.conversation_id), cases.random.to_numpy(bool)
+    counted = cases.draw[random & ~empty]
+    found = replace(found, random_cases=len(counted), random_conversations=counted.nunique())
+    if found.random_conversations >= CASES_FOR_MEAN:
         order = np.argsort(~random, kind="stable")
         mean = ppi.corrected_mean(
             said[random], grades[random], grades[~random], rubric.scale.bounds, among(groups, order)
@@ -163,5 +164,4 @@ def _corrected(found: Trust, cases: pd.DataFrame, rubric: Rubric) -> tuple[Trust
         found = replace(
             found, corrected_mean=mean.value, corrected_low=mean.low, corrected_high=mean.high
         )
-        reached |= random
-    return found, set(cases.picked[reached].explode().dropna())
+    return found

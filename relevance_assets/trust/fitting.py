@@ -26,11 +26,6 @@ class Fit(NamedTuple):
     earlier_cuts: Sequence[float] = ()
 
 
-def labels_needed(groups: Sequence[str]) -> int:
-    """What is lacking for a fit, given the case or conversation of each labelled item."""
-    return max(mapping.FEWEST_ITEMS - len(groups), mapping.FEWEST_CASES - len(set(groups)), 0)
-
-
 def fit(
     project: Project, version: RubricVersion, rows: Sequence[tuple[Item, LabelledGrade]]
 ) -> Fit:

@@ -12,11 +12,11 @@ from relevance_assets.domain.cases import HOLDOUT, Case, Label
 from relevance_assets.domain.versions import RubricVersion
 from relevance_assets.engine.requests import Judged
 from relevance_assets.project.folder import Project
-from relevance_assets.rubrics import Item, Rubric
+from relevance_assets.rubrics import Item, Rubric, rubrics_of
 from relevance_assets.trust.labels import labelled_cases, read_labels
 from relevance_assets.trust.promotion_test import LabelledGrade
 from relevance_assets.trust.review_queue import words
-from relevance_assets.warehouse import labels, snapshots
+from relevance_assets.warehouse import audit, evaluations, labels, snapshots
 from relevance_assets.warehouse.database import Database
 
 QUOTE = 12  # words in a row that make a quotation of a longer text
@@ -29,6 +29,7 @@ class Labelled:
 
     cases: list[Case] = field(default_factory=list)  # one may be here with several outputs
     labels: dict[str, tuple[str, Label]] = field(default_factory=dict)  # by text, with its group
+    left: list[str] = field(default_factory=list)  # the group of each item that review could offer
 
     @property
     def groups(self) -> list[str]:
@@ -90,7 +91,9 @@ class Holdout:
         whole = project.config.judge.passages_per_request > 1
         with project.warehouse.open() as db:
             given, judged = labels.current(db, dataset), labels.judged_rubrics(db)
-            fair = given[(given.labelled_by == "people") & ~given.picked]
+            reached = self._add_audit(db, dataset, project.config.calibration.audit_cases, prefix)
+            is_hard = given.picked & ~given.text_key.isin(reached)
+            fair = given[(given.labelled_by == "people") & ~is_hard]
             for rubric in rubrics:
                 if rubric.name in judged or any(any(rubric.items(case)) for case in cases):
                     self.in_use.add(rubric.name)
@@ -99,6 +102,16 @@ class Holdout:
                 for side, part in ((self.held, rows[inside]), (self.rest, rows[~inside])):
                     chosen = _whole_cases(db, part) if whole else labelled_cases(db, rubric, part)
                     side[rubric.name].add(rubric, chosen, part, prefix)
+
+    def _add_audit(self, db: Database, dataset: str, audit_cases: int, prefix: str) -> set[str]:
+        """Notes what is left to label. Returns the hard items that the audit has reached."""
+        reached = set[str]()
+        if evaluation := evaluations.latest(db, dataset):
+            for name, rubric in rubrics_of(evaluation.version).items():
+                reached |= audit.reached_texts(audit.sample(db, evaluation, rubric, audit_cases))
+                for item in audit.unlabelled(db, evaluation, name).itertuples():
+                    (self.held if item.holdout else self.rest)[name].left.append(prefix + item.unit)
+        return reached
 
     def leak(self, version: RubricVersion) -> str | None:
         """A holdout case that the prompt or its examples quote, in words that no other case has."""

@@ -1,6 +1,6 @@
 """The test of a candidate judge against the current one, on the same labelled holdout items."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple
@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from relevance_assets.domain.cases import Label
+from relevance_assets.domain.review import FOR_TEST
 from relevance_assets.domain.scales import Scale
 from relevance_assets.domain.verdicts import MIN_COVERAGE
 from relevance_assets.rubrics import Rubric
 from relevance_assets.stats import agreement
 from relevance_assets.stats.agreement import Pairs
 
-FEWEST_ITEMS, FEWEST_CASES = 20, 10
 MARGIN = 0.05  # the loss in alpha that the interval must rule out
 
 
@@ -84,11 +84,6 @@ def pairs_of(graded: Sequence[LabelledGrade], scale: Scale) -> Pairs:
     return Pairs([one.group for one in graded], low, high, grades, scale)
 
 
-def labels_needed(groups: Sequence[Hashable]) -> int:
-    """What the holdout lacks for a test, given the case or conversation of each labelled item."""
-    return max(FEWEST_ITEMS - len(groups), FEWEST_CASES - len(set(groups)), 0)
-
-
 def compare(
     rubric: Rubric, before: Sequence[LabelledGrade], after: Sequence[LabelledGrade]
 ) -> Ruling:
@@ -116,7 +111,7 @@ def compare(
         ground = Ground.TOO_MANY_FAILURES
     elif avoided > (1 - MIN_COVERAGE) * len(after):
         ground = Ground.FAULTS_PASSED_OVER
-    elif found.n < FEWEST_ITEMS or found.cases < FEWEST_CASES:
+    elif FOR_TEST.missing([old.group for old, _ in both]):
         ground = Ground.TOO_FEW_ITEMS
     elif len({old.label for old, _ in both}) == 1:
         ground = Ground.ONE_LABEL

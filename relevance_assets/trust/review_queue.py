@@ -11,7 +11,7 @@ from relevance_assets.rubrics import rubrics_of
 from relevance_assets.text.citations import cited
 from relevance_assets.text.plain import IDEOGRAPHS
 from relevance_assets.text.sentences import sentence_texts
-from relevance_assets.warehouse import review_queue
+from relevance_assets.warehouse import audit, labels, review_queue
 from relevance_assets.warehouse.database import Database
 
 DRAWN_ON = 0.6  # the share of a gold sentence's word pairs that a passage must hold
@@ -19,10 +19,17 @@ _WORD = re.compile(rf"[{IDEOGRAPHS}]|[^\W{IDEOGRAPHS}]+")
 
 
 def store_queue(project: Project, evaluation: Evaluation) -> None:
-    config = project.config
+    """Until people give a label, a run is spared the work of finding what else they will need."""
+    with project.warehouse.open() as db:
+        store_hard_items(project, evaluation)
+        is_begun = labels.any_by_people(db, evaluation.dataset)
+        audit.draw(db, evaluation, project.config.calibration, further=is_begun)
+
+
+def store_hard_items(project: Project, evaluation: Evaluation) -> None:
     with project.warehouse.open() as db:
         evidence = list(_gold_evidence(db, evaluation))
-        review_queue.build(db, evaluation, config.answers, config.calibration.audit_cases, evidence)
+        review_queue.store_hard_items(db, evaluation, project.config.answers, evidence)
 
 
 def _gold_evidence(db: Database, evaluation: Evaluation) -> Iterator[str]:

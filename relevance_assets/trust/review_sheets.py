@@ -61,13 +61,16 @@ def _fill(
     project: Project, evaluation: Evaluation, asker: Asker, path: Path, limit: int | None
 ) -> int:
     scales = {name: rubric.scale for name, rubric in rubrics_of(evaluation.version).items()}
+    exported_at = now()
     with project.warehouse.open() as db:
         if limit is None:
             queued = review_queue.waiting(db, evaluation, asker)
         else:
-            queued = review_queue.claim_for_sheet(db, evaluation, asker, limit, HELD_FOR)
+            queued = review_queue.claim_for_sheet(
+                db, evaluation, asker, limit, exported_at + HELD_FOR
+            )
         places = reviews.places(db, evaluation, [one.text_key for one in queued])
-        shown, exported_at = show(db, evaluation, places.values()), now()
+        shown = show(db, evaluation, places.values())
     rows = []
     for key, source in queued:
         name = ItemName(evaluation.evaluation_id, key, source, exported_at)

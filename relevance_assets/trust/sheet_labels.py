@@ -19,12 +19,13 @@ from relevance_assets.sources import files, values
 from relevance_assets.sources.reading import BadValue, Log, brief
 from relevance_assets.trust import review
 from relevance_assets.trust.review_items import ItemName, show
-from relevance_assets.trust.review_sheets import cells
-from relevance_assets.warehouse import evaluations, reviews
+from relevance_assets.trust.review_sheets import HELD_FOR, cells
+from relevance_assets.warehouse import evaluations, review_queue, reviews
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.reviews import Place, Version, Versions
 
 UNDATED = datetime(1970, 1, 1)  # an early sheet is older than any that has a date
+LONG_TAIL = 10  # more blank rows than this at the end of a sheet were not reached, not skipped
 _IDS, _TEXTS = ("case_id", "rubric", "passage_id"), ("query", "text")
 _LIKE_A_NUMBER = re.compile(r"(?=.*\d).{1,20}")  # or a date: a spreadsheet may write it anew
 _BETWEEN = re.compile(r" to |\.\.|[-‐–—−]")
@@ -82,9 +83,21 @@ def take_in(project: Project, path: Path, reviewer: str) -> Imported:
                 _check_order(db, evaluation, known, log)
                 new = _new(db, evaluation, known, reviewer, saved_at, log, result)
                 reviews.add(db, evaluation, new)
+                _hand_back(db, evaluation, [row for row, _, _ in known])
                 result.evaluations.append(evaluation)
         log.check()  # inside the transaction, so that a fault undoes it
     return result
+
+
+def _hand_back(db: Database, evaluation: Evaluation, rows: Sequence[_Row]) -> None:
+    """A sheet that has come back holds nothing, and its blank rows are skips."""
+    for exported_at in {row.name.exported_at for row in rows if row.name}:
+        if exported_at:
+            review_queue.release_sheet(db, evaluation.dataset, exported_at + HELD_FOR)
+    end = max((place for place, row in enumerate(rows, 1) if row.text("label")), default=0)
+    read = rows[:end] if len(rows) - end > LONG_TAIL else rows
+    blank = [row.name.text_key for row in read if row.name and not row.text("label")]
+    review_queue.skip(db, evaluation, blank)
 
 
 def _last_saved(path: Path) -> datetime:

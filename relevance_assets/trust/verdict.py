@@ -1,6 +1,6 @@
 """Whether a judge is calibrated, and if not, why. `present/calibration.py` words it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,7 +32,7 @@ class FaultsPassedOver:
 class TooFewLabels:
     needed: int
     unlabelled: int  # the graded items that people could still label
-    audit_is_done: bool
+    audit_is_off: bool
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,9 @@ class Calibration:
     figures: Trust  # as yet without its sentences
     problems: tuple[Problem, ...]
     min_alpha: float
-    holdout: list[int]  # for each label that promotion would test on, its case or conversation
+    # The conversation or case of each holdout item: those labelled, and those that could be.
+    holdout: Sequence[str] = ()
+    holdout_left: Sequence[str] = ()
 
     @property
     def is_worth_fitting(self) -> bool:
@@ -68,13 +70,9 @@ def decide(
     rubric: Rubric,
     config: CalibrationConfig,
     used: Pairs,
-    holdout: Pairs,
     unlabelled: int,
 ) -> Calibration:
-    """`used`: the labels behind the statistics. `holdout`: those that promotion would test on.
-
-    `unlabelled`: how many graded items people could still label.
-    """
+    """`used`: the labels behind the statistics. `unlabelled`: graded items that have none."""
     found = replace(found, labels_needed=max(config.min_items - found.by_people, 0))
     problems = tuple(_problems(found, config, used, unlabelled))
     # Labels that are all alike can't show a judge right, and show it wrong only if it mostly is.
@@ -83,8 +81,7 @@ def decide(
     )
     disagrees = bool(problems) and not found.labels_needed and not is_open
     found = replace(found, calibrated=not problems, disagrees=disagrees)
-    groups = np.asarray(holdout.cases).tolist()
-    return Calibration(rubric, found, problems, config.min_alpha, groups)
+    return Calibration(rubric, found, problems, config.min_alpha)
 
 
 def _problems(
@@ -98,8 +95,7 @@ def _problems(
     if found.abstained_failing >= max(FEWEST_CASES, graded_faults):
         yield FaultsPassedOver(found.abstained_failing, found.abstained_failing + graded_faults)
     if found.labels_needed:
-        audit_is_done = found.random_conversations >= config.audit_cases
-        yield TooFewLabels(found.labels_needed, unlabelled, audit_is_done)
+        yield TooFewLabels(found.labels_needed, unlabelled, audit_is_off=not config.audit_cases)
     elif len(np.unique(labels, axis=0)) == 1 or found.alpha is None:
         yield LabelsAlike()
     elif found.alpha < config.min_alpha:

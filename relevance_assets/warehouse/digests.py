@@ -10,7 +10,7 @@ from relevance_assets.domain.code import CODE
 from relevance_assets.domain.keys import digest
 from relevance_assets.warehouse.database import Database
 
-Step = Literal["read", "judge"]
+Step = Literal["read", "judge", "audit"]
 
 
 class Inputs(NamedTuple):
@@ -41,6 +41,11 @@ def record(db: Database, evaluation_id: str, inputs: Inputs, note: object = None
 def forget(db: Database, evaluation_id: str, step: Step) -> None:
     sql = "DELETE FROM internal.digests WHERE evaluation_id = $id AND step = $step"
     db.execute(sql, id=evaluation_id, step=step)
+
+
+def note(db: Database, evaluation_id: str, step: Step) -> Any:
+    sql = "SELECT note FROM internal.digests WHERE evaluation_id = $id AND step = $step"
+    return json.loads(db.value(sql, id=evaluation_id, step=step) or "null")
 
 
 def find(db: Database, inputs: Inputs) -> Recorded | None:

@@ -4,6 +4,7 @@ The view `all_labels` alone decides which label stands. The queries here select 
 """
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -15,8 +16,12 @@ from relevance_assets.warehouse.database import Database
 SCORED_ITEMS = """(
     SELECT s.*, i.text_key, i.low, i.high FROM internal.scores s
     JOIN internal.items i USING (snapshot_id, cut_id, case_id, item_id))"""
+SCORES = f"""(
+    FROM {SCORED_ITEMS} JOIN internal.judgments USING (judgment_id)
+    WHERE evaluation_id = $id AND snapshot_id = $snapshot)"""
 # A random order of conversations, the same in every evaluation. A case with none is its own.
 DRAW = "sha256('audit ' || coalesce(conversation_id, case_id))"
+DRAWS = f"(SELECT case_id, {DRAW} AS draw FROM internal.cases WHERE snapshot_id = $snapshot)"
 PERSON = "lower(coalesce(reviewer, ''))"
 
 # The standing labels of a dataset: its files', each reviewer's own, and the settlements.
@@ -46,6 +51,16 @@ CURRENT = f"""(
             bool_or(source = 'dataset' AND labelled_by = 'people') AS in_file
         FROM all_labels WHERE dataset = $dataset AND standing AND {_IS_REVIEWED} GROUP BY text_key)
     USING (text_key))"""
+
+
+def values_of(evaluation: Evaluation) -> dict[str, Any]:
+    """The values for `SCORES`."""
+    return {"id": evaluation.evaluation_id, "snapshot": evaluation.snapshot_id}
+
+
+def any_by_people(db: Database, dataset: str) -> bool:
+    sql = "SELECT 1 FROM internal.labels WHERE dataset = $name AND labelled_by = 'people' LIMIT 1"
+    return bool(db.value(sql, name=dataset))
 
 
 def any_of(db: Database, dataset: str, rubric: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from relevance_assets.config.policy import AnswersConfig
@@ -10,22 +10,22 @@ from relevance_assets.domain.evaluations import Evaluation, now
 from relevance_assets.domain.review import ReviewSource
 from relevance_assets.domain.verdicts import AMBIGUOUS
 from relevance_assets.rubrics import rubrics_of
+from relevance_assets.warehouse import audit
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.labels import DRAW, FILE_LABELS, OPINIONS, SCORED_ITEMS
+from relevance_assets.warehouse.labels import DRAWS, OPINIONS
+from relevance_assets.warehouse.labels import SCORES as SCORES
+from relevance_assets.warehouse.labels import values_of as values_of
 
 NEAR = 0.25  # of a scale's range: one point of 1 to 5. A grade further from its label is off it
 FIRM = 3  # the first items on a person's page, which nobody else is ever given
 SPREAD = 5  # a case's items are dealt among those of this many cases
+SKIPPED_FOR = timedelta(days=7)  # how long the audit does not count on a skipped item
 
-SCORES = f"""(
-    FROM {SCORED_ITEMS} JOIN internal.judgments USING (judgment_id)
-    WHERE evaluation_id = $id AND snapshot_id = $snapshot)"""
-_DRAWS = f"(SELECT case_id, {DRAW} AS draw FROM internal.cases WHERE snapshot_id = $snapshot)"
 _HAS_THRESHOLD = "list_contains($thresholded::VARCHAR[], rubric)"
 _AMBIGUOUS = f"normalized_score BETWEEN {AMBIGUOUS[0]} AND {AMBIGUOUS[1]}"
 _BELOW = f"{_HAS_THRESHOLD} AND score < $threshold AND NOT ($high_risk AND {_AMBIGUOUS})"
-# One entry for each `Reason`, null where it does not hold. `low` and `high` are the label that the
-# evaluation's own file gave. The audit doesn't ask for that again, though it moved to a later text.
+# One entry for each `Reason` but the audit, null where it does not hold. `low` and `high` are the
+# label that the evaluation's own file gave.
 _REASONS = f"""[
     if(($high_risk OR $review_ambiguous) AND {_HAS_THRESHOLD} AND {_AMBIGUOUS}, 'ambiguous', NULL),
     if($review_below AND {_BELOW}, 'below_threshold', NULL),
@@ -33,9 +33,7 @@ _REASONS = f"""[
         'off_label', NULL),
     if(text_key IN (SELECT unnest($evidence::VARCHAR[])), 'gold_evidence', NULL),
     if(uncertain, 'uncertain', NULL),
-    if(status = 'failed', 'failed', NULL),
-    if(draw IN (FROM audited) AND status <> 'abstained' AND text_key NOT IN (FROM given)
-        AND NOT ($by_people AND low IS NOT NULL), 'audit', NULL)]"""
+    if(status = 'failed', 'failed', NULL)]"""
 # Each text's turn, which must not show why it is queued. The audit's cases keep their order, so
 # that any start is a random sample, and the others fall between them by lot. A case's items are
 # spread out, or a flagged one would stand alone between whole cases.
@@ -43,7 +41,7 @@ _TURNS = f"""(
     WITH texts AS (
         SELECT text_key, bool_or(reason = 'audit') AS audit,
             first(draw ORDER BY reason <> 'audit', draw) AS draw
-        FROM internal.review_queue JOIN {_DRAWS} USING (case_id)
+        FROM internal.review_queue JOIN {DRAWS} USING (case_id)
         WHERE evaluation_id = $id AND ($rubric IS NULL OR rubric = $rubric) GROUP BY text_key),
     audited AS (
         SELECT draw, row_number() OVER (ORDER BY draw) AS place
@@ -61,6 +59,10 @@ _WANTED = f"""(
         SELECT text_key, count(*) AS labels, bool_or(person = lower($reviewer)) AS own
         FROM {OPINIONS} GROUP BY text_key) USING (text_key)
     WHERE evaluation_id = $id AND room > 0 AND own IS NOT TRUE)"""
+# The claims in force. One ends when its holder has labelled the text.
+_CLAIMS = f"""(
+    FROM internal.review_claims ANTI JOIN {OPINIONS} USING (text_key, person)
+    WHERE dataset = $dataset AND expires_at > $now AND person <> '{audit.NOBODY}')"""
 
 
 @dataclass(frozen=True)
@@ -87,48 +89,24 @@ class Counts(NamedTuple):
     by_rubric: dict[str, int]
 
 
-def build(
-    db: Database,
-    evaluation: Evaluation,
-    answers: AnswersConfig,
-    audit_cases: int,
-    evidence: Sequence[str],
+def store_hard_items(
+    db: Database, evaluation: Evaluation, answers: AnswersConfig, evidence: Sequence[str]
 ) -> None:
-    """`evidence` holds the text keys of the low-graded passages that gold answers rest on.
-
-    A case that would add nothing to calibration, since the judge failed on it or it repeats a
-    text, stays in the audit, but another is drawn as well.
-    """
+    """`evidence` holds the text keys of the low-graded passages that gold answers rest on."""
     scales = {name: rubric.scale for name, rubric in rubrics_of(evaluation.version).items()}
     db.replace("review_queue", evaluation.evaluation_id, [])
     db.execute(
         f"""INSERT INTO internal.review_queue BY NAME
-        WITH scales AS (SELECT unnest($rubrics) AS rubric, unnest($worths::DOUBLE[][]) AS worth),
-        scored AS (
-            SELECT evaluation_id, case_id, rubric, item_id, passage_id, rank, text_key, low, high,
-                status, score, normalized_score, uncertain, draw
-            FROM {SCORES} JOIN {_DRAWS} USING (case_id)),
-        adding AS (
-            SELECT DISTINCT rubric, min(draw) AS draw FROM scored WHERE score IS NOT NULL
-            GROUP BY rubric, text_key),
-        audited AS (
-            SELECT draw FROM (SELECT DISTINCT rubric, draw FROM scored) drawn
-            LEFT JOIN adding USING (rubric, draw)
-            QUALIFY count(adding.draw) OVER (PARTITION BY drawn.rubric ORDER BY drawn.draw
-                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) < $audit_cases),
-        given AS (SELECT text_key FROM {FILE_LABELS} WHERE labelled_by = 'people')
+        WITH scales AS (SELECT unnest($rubrics) AS rubric, unnest($worths::DOUBLE[][]) AS worth)
         FROM (
             SELECT evaluation_id, case_id, rubric, item_id, passage_id, rank, text_key,
                 unnest({_REASONS}) AS reason
-            FROM scored JOIN scales USING (rubric))
+            FROM {SCORES} JOIN scales USING (rubric))
         WHERE reason IS NOT NULL""",
-        dataset=evaluation.dataset,
-        by_people=evaluation.labelled_by == "people",
         rubrics=list(scales),
         worths=[[scale.normalized(grade) for grade in scale.grades] for scale in scales.values()],
         review_below=answers.action == "review",
         review_ambiguous=answers.review_ambiguous,
-        audit_cases=audit_cases,
         evidence=list(evidence),
         **_passing(evaluation, answers.threshold),
     )
@@ -181,10 +159,19 @@ def waiting(db: Database, evaluation: Evaluation, asker: Asker) -> list[Queued]:
 
 
 def claim_for_sheet(
-    db: Database, evaluation: Evaluation, asker: Asker, limit: int, period: timedelta
+    db: Database, evaluation: Evaluation, asker: Asker, limit: int, until: datetime
 ) -> list[Queued]:
-    found = _waiting(db, evaluation, asker, limit, respecting="all")
-    _claim(db, evaluation.dataset, asker.reviewer, found, period, on_page=False)
+    """What their earlier sheets hold comes first, and is this sheet's from now on."""
+    found = _waiting(db, evaluation, asker, limit, respecting="all", for_sheet=True)
+    keys = [one.text_key for one in found]
+    db.execute(
+        """DELETE FROM internal.review_claims WHERE dataset = $dataset AND place IS NULL
+            AND person = lower($reviewer) AND list_contains($keys::VARCHAR[], text_key)""",
+        dataset=evaluation.dataset,
+        reviewer=asker.reviewer,
+        keys=keys,
+    )
+    _claim(db, evaluation.dataset, asker.reviewer, keys, until, on_page=False)
     return found
 
 
@@ -192,7 +179,8 @@ def claim_for_page(
     db: Database, evaluation: Evaluation, asker: Asker, limit: int, period: timedelta
 ) -> list[Queued]:
     """In place of what their page held. With nothing free, they get some of another's reserve."""
-    found = _waiting(db, evaluation, asker, limit, respecting="elsewhere")
+    skip(db, evaluation, asker.skipped)
+    found = _waiting(db, evaluation, asker, limit, respecting="all")
     taken: list[Queued] = []
     if not found:
         found = taken = _waiting(db, evaluation, asker, FIRM, respecting="firm")
@@ -205,7 +193,8 @@ def claim_for_page(
         dataset=evaluation.dataset,
         reviewer=asker.reviewer,
     )
-    _claim(db, evaluation.dataset, asker.reviewer, found, period, on_page=True)
+    keys = [one.text_key for one in found]
+    _claim(db, evaluation.dataset, asker.reviewer, keys, now() + period, on_page=True)
     return found
 
 
@@ -216,36 +205,85 @@ def release_page(db: Database, reviewer: str) -> None:
     )
 
 
+def held_in_sheets(db: Database, dataset: str) -> dict[str, int]:
+    """By person, in lower case: how many items their sheets hold that they have yet to label."""
+    rows = db.execute(
+        f"""SELECT person, count(DISTINCT text_key) FROM {_CLAIMS} WHERE place IS NULL
+        GROUP BY person ORDER BY person""",
+        dataset=dataset,
+        now=now(),
+    )
+    return dict(rows.fetchall())
+
+
+def release_sheets(db: Database, dataset: str, person: str) -> int:
+    """Returns how many items this person's sheets held. The sheets can still be imported."""
+    person = db.value("SELECT lower($name)", name=person)
+    held = held_in_sheets(db, dataset).get(person, 0)
+    db.execute(
+        """DELETE FROM internal.review_claims
+        WHERE dataset = $dataset AND person = $person AND place IS NULL""",
+        dataset=dataset,
+        person=person,
+    )
+    return held
+
+
+def release_sheet(db: Database, dataset: str, until: datetime) -> None:
+    """One sheet's claims, known by when they end: its rows may come back under another name."""
+    sql = "DELETE FROM internal.review_claims WHERE dataset = $dataset AND expires_at = $until"
+    db.execute(sql, dataset=dataset, until=until)
+
+
+def skip(db: Database, evaluation: Evaluation, text_keys: Sequence[str]) -> None:
+    """These stay in the queue, but where the audit needed them it draws others as well."""
+    if not text_keys:
+        return
+    new = db.execute(
+        """SELECT DISTINCT text_key, rubric FROM internal.review_queue ANTI JOIN (
+            FROM internal.review_claims
+            WHERE dataset = $dataset AND person = $nobody AND expires_at > $now) USING (text_key)
+        WHERE evaluation_id = $id AND list_contains($keys::VARCHAR[], text_key)""",
+        dataset=evaluation.dataset,
+        id=evaluation.evaluation_id,
+        nobody=audit.NOBODY,
+        now=now(),
+        keys=list(text_keys),
+    )
+    if rubrics := dict(new.fetchall()):
+        _claim(db, evaluation.dataset, audit.NOBODY, [*rubrics], now() + SKIPPED_FOR, on_page=False)
+        audit.make_up_for_skips(db, evaluation, set(rubrics.values()))
+
+
 def _waiting(
     db: Database,
     evaluation: Evaluation,
     asker: Asker,
     limit: int | None,
     *,
-    respecting: Literal["none", "all", "elsewhere", "firm"],
+    respecting: Literal["none", "all", "firm"],
+    for_sheet: bool = False,
 ) -> list[Queued]:
-    """Each text once, in its turn.
+    """Each text once, in its turn, after what is on this person's page or else in their sheets.
 
-    `respecting` says which claims keep a text from this person: `elsewhere` is all but those of
-    their own page, and `firm` also leaves out other pages' reserves. What is on their page stays.
+    `respecting` says which of other people's claims keep a text from them: `firm` is all but the
+    pages' reserves.
     """
     rows = db.execute(
         f"""WITH claims AS (
-            SELECT *, person = lower($reviewer) AND place IS NOT NULL AS on_own_page,
-                CASE $respecting WHEN 'none' THEN false WHEN 'all' THEN true
-                    WHEN 'elsewhere' THEN NOT on_own_page
-                    WHEN 'firm' THEN NOT on_own_page AND coalesce(place, 0) <= {FIRM}
+            SELECT *, person = lower($reviewer) AS own,
+                NOT own AND CASE $respecting WHEN 'none' THEN false WHEN 'all' THEN true
+                    WHEN 'firm' THEN coalesce(place, 0) <= {FIRM}
                 END AS respected
-            FROM internal.review_claims ANTI JOIN {OPINIONS} USING (text_key, person)
-            WHERE dataset = $dataset AND expires_at > $now),
+            FROM {_CLAIMS}),
         held AS (
-            SELECT text_key, count(*) FILTER (respected) AS holders,
-                bool_or(person = lower($reviewer)) FILTER (respected) AS held_already,
-                min(place) FILTER (on_own_page AND $limit IS NOT NULL) AS own_place
+            SELECT text_key, count(DISTINCT person) FILTER (respected) AS holders,
+                min(coalesce(place, 0)) FILTER (
+                    own AND (place IS NULL) = $for_sheet AND $limit IS NOT NULL) AS own_place
             FROM claims GROUP BY text_key)
         SELECT text_key, if(reason = 'audit', 'audit', 'flagged') AS source
         FROM {_WANTED} JOIN {_TURNS} USING (text_key) LEFT JOIN held USING (text_key)
-        WHERE (text_key = $showing OR (coalesce(holders, 0) < room AND held_already IS NOT TRUE))
+        WHERE (text_key = $showing OR coalesce(holders, 0) < room)
             AND ($reason IS NULL OR reason = $reason) AND ($rubric IS NULL OR rubric = $rubric)
             AND NOT list_contains($skipped::VARCHAR[], text_key)
         QUALIFY row_number() OVER (PARTITION BY text_key ORDER BY reason <> 'audit') = 1
@@ -258,6 +296,7 @@ def _waiting(
         showing=asker.showing or "",
         limit=limit,
         respecting=respecting,
+        for_sheet=for_sheet,
         now=now(),
         **_asking(evaluation, asker),
     )
@@ -268,8 +307,8 @@ def _claim(
     db: Database,
     dataset: str,
     reviewer: str,
-    found: Sequence[Queued],
-    period: timedelta,
+    text_keys: Sequence[str],
+    until: datetime,
     *,
     on_page: bool,
 ) -> None:
@@ -279,15 +318,10 @@ def _claim(
         FROM unnest($keys::VARCHAR[]) WITH ORDINALITY listed(text_key, place)""",
         dataset=dataset,
         reviewer=reviewer,
-        keys=[one.text_key for one in found],
+        keys=list(text_keys),
         on_page=on_page,
-        until=now() + period,
+        until=until,
     )
-
-
-def values_of(evaluation: Evaluation) -> dict[str, Any]:
-    """The values for `SCORES`."""
-    return {"id": evaluation.evaluation_id, "snapshot": evaluation.snapshot_id}
 
 
 def _passing(evaluation: Evaluation, threshold: int) -> dict[str, Any]:

@@ -2,7 +2,13 @@
 
 import pytest
 
-from relevance_assets.present.calibration import details, disagreement, untitled_verdict, worded
+from relevance_assets.present.calibration import (
+    Audit,
+    details,
+    disagreement,
+    untitled_verdict,
+    worded,
+)
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.trust.report import Disagreement, Trust
 from relevance_assets.trust.verdict import (
@@ -19,7 +25,7 @@ FIFTY = {"n": 50, "cases": 50, "labelled_by": "people", "agreement": 0.9, "alpha
 
 
 def report(*problems, **figures):
-    return worded(Calibration(ANSWER, Trust(not problems, "", **figures), problems, 0.4, []))
+    return worded(Calibration(ANSWER, Trust(not problems, "", **figures), problems, 0.4))
 
 
 @pytest.mark.wording
@@ -31,7 +37,7 @@ def report(*problems, **figures):
         (
             TooFewLabels(1, 9, True),
             FIFTY,
-            "label 1 more answer with relevance review, and raise calibration.audit_cases",
+            "label 1 more answer with relevance review, and first set calibration.audit_cases",
         ),
         (OneGrade(4), FIFTY, "it gave every labelled answer the grade 4"),
         (FaultsPassedOver(6, 10), FIFTY, "no grade to 6 of the 10 answers"),
@@ -67,14 +73,28 @@ def test_fitting_is_advised_only_for_a_clear_gain(gain, is_advised):
     ("figures", "said"),
     [
         ({}, "The labels come from 50 cases."),
-        ({"random_cases": 4, "random_conversations": 4}, "the audit has 4. Add cases"),
         ({"corrected_mean": 3}, "People would have given a mean of 3.00, going by"),
         ({"best_threshold": 5, "best_threshold_kappa": 1}, "threshold = 5"),
     ],
 )
 def test_the_details_say_what_the_figures_mean(figures, said):
-    found = details(ANSWER, report(**FIFTY, **figures), has_cuts=False, in_audit=0)
+    found = details(ANSWER, report(**FIFTY, **figures), has_cuts=False, audit=Audit(50, 0))
     assert said in " ".join(found)
+
+
+@pytest.mark.wording
+@pytest.mark.parametrize(
+    ("audit", "said"),
+    [
+        (Audit(draws=12, waiting=8), "there are only 12 to draw. Add cases."),
+        (Audit(draws=60, waiting=46), "label 26 more cases of the random audit."),
+        (Audit(draws=60, waiting=3), "label the 3 items left in the random audit"),
+        (Audit(draws=60, waiting=0), "with calibration.audit_cases above 0"),
+    ],
+)
+def test_the_details_say_what_a_corrected_mean_still_takes(audit, said):
+    figures = report(**FIFTY, random_cases=4, random_conversations=4)
+    assert said in " ".join(details(ANSWER, figures, has_cuts=False, audit=audit))
 
 
 @pytest.mark.wording

@@ -3,7 +3,7 @@ import pytest
 
 from relevance_assets.stats.agreement import Figure
 from relevance_assets.stats.paired import mean_interval
-from relevance_assets.stats.ppi import corrected_mean, random_part
+from relevance_assets.stats.ppi import corrected_mean
 
 BOUNDS = (1, 5)
 
@@ -42,7 +42,3 @@ def test_repeating_each_turn_of_a_conversation_does_not_narrow_the_interval():
     turns = labels.repeat(5)
     found = corrected_mean(turns, turns, [], (0, 1), np.arange(30).repeat(5))
     assert (found.low, found.high) == pytest.approx((once.low, once.high))
-
-
-def test_the_random_sample_ends_at_the_third_unlabelled_case():
-    assert random_part([1, 0, 1, 0, 1, 0, 1, 1]).tolist() == [1, 0, 1, 0, 1, 0, 0, 0]

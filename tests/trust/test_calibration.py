@@ -33,7 +33,7 @@ ANSWER = BUILT_IN["answer"]
     [
         (SPREAD, SPREAD, {}, []),
         ([], [], {}, [TooFewLabels(50, 7, False)]),
-        (SPREAD[1:], SPREAD[1:], {"random_conversations": 50}, [TooFewLabels(1, 7, True)]),
+        (SPREAD[1:], SPREAD[1:], {}, [TooFewLabels(1, 7, False)]),
         (SPREAD, SPREAD, {"labelled_by": "model"}, [TooFewLabels(50, 7, False)]),
         ([4] * 50, SPREAD, {"alpha": 0.0}, [OneGrade(4), LowAlpha(0)]),
         ([4] * 50, [4] * 50, {}, [OneGrade(4), LabelsAlike()]),
@@ -54,7 +54,7 @@ def test_a_judge_is_calibrated_if_nothing_is_missing(grades, labels, more, probl
         "alpha": alpha(pairs),
         "agreement": agreed,
     } | more
-    found = decide(Trust(False, "", **figures), ANSWER, CalibrationConfig(), pairs, pairs, 7)
+    found = decide(Trust(False, "", **figures), ANSWER, CalibrationConfig(), pairs, 7)
     assert (list(found.problems), found.figures.calibrated) == (problems, not problems)
     cannot_tell = any(isinstance(one, TooFewLabels | LabelsAlike) for one in problems)
     assert found.figures.disagrees == (bool(problems) and not cannot_tell)
