@@ -15,7 +15,7 @@ DONE = "Nothing is waiting for you in this queue"
 def queue(workspace):
     workspace.configure(calibration={"overlap": 0}, support={"rubrics": ["answer"]})
     workspace.evaluate(
-        case(f"q{n}", 4 + n % 2, split=None if n % 4 else "holdout") for n in range(120)
+        case(f"q{n}", 4 + n % 2, split=None if n % 5 else "holdout") for n in range(120)
     )
 
 
