@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 import click
 
-from relevance_assets.cli.serve import how_it_ends, port_option
+from relevance_assets.cli.serve import how_it_ends, port_option, warn_if_sharing_stopped
 from relevance_assets.cli.shell import Shell, dataset_option, evaluation_option, shell_command
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.review import REASONS
@@ -88,6 +88,7 @@ def command(
         url = f"{address}/review/?{urlencode({k: value for k, value in chosen.items() if value})}"
         said = f"Review {evaluation.dataset} at {url} {how_it_ends(started)}"
         shell.answer({"evaluation_id": evaluation.evaluation_id, "url": url}, said)
+        warn_if_sharing_stopped(shell)
 
     serve(project, ready, port)
 
@@ -160,7 +161,7 @@ def _import(shell: Shell, path: Path, reviewer: str) -> None:
     rows = take_in(shell.project, path, reviewer)
     if rows.evaluations:
         refresh(shell.project, rows.evaluations)
-    notes = f", whose {count(rows.notes, 'note')} you find in all_labels" if rows.notes else ""
+    notes = f", with {count(rows.notes, 'note')} for the review page's Notes" if rows.notes else ""
     imported = rows.by_reviewer.total()
     whose = f" by {', '.join(rows.by_reviewer)}" if imported else ""
     lines = [

@@ -1,20 +1,22 @@
 """How far each of an evaluation's judges can be trusted, and the one thing to do next about it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from relevance_assets.config.review import CalibrationConfig
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.proofs import Catch
-from relevance_assets.present import calibration, planted, wording
+from relevance_assets.domain.review import FOR_TEST
+from relevance_assets.present import planted, wording
+from relevance_assets.present.calibration import disagreement, worded
 from relevance_assets.present.page import Agreement
+from relevance_assets.present.promotion import missing_for_test
 from relevance_assets.present.report.agreement import agreement
 from relevance_assets.present.report.overview import JUDGE_STATES
-from relevance_assets.present.trust import JudgeCheck
-from relevance_assets.rubrics import Rubric, rubrics_of
-from relevance_assets.trust.calibration import Trust, trust
-from relevance_assets.trust.verdict import WORTH_FITTING
-from relevance_assets.warehouse import calibration as labelled
-from relevance_assets.warehouse import findings, remarks, snapshots
+from relevance_assets.present.trust import JudgeCheck, State
+from relevance_assets.trust.calibration import calibrations
+from relevance_assets.trust.verdict import Calibration, TooFewLabels
+from relevance_assets.warehouse import findings, proofs, remarks, snapshots
 from relevance_assets.warehouse.database import Database
 
 
@@ -31,7 +33,6 @@ class Step:
 class Judge:
     """Of one rubric."""
 
-    rubric: Rubric
     model: str
     state: str
     agreement: Agreement
@@ -46,82 +47,95 @@ class JudgePage:
     objected: int  # the cases in which somebody said that a grade is wrong
 
 
-def judge_page(db: Database, evaluation: Evaluation) -> JudgePage:
-    rubrics = rubrics_of(evaluation.version)
+def judge_page(db: Database, evaluation: Evaluation, config: CalibrationConfig) -> JudgePage:
+    proved, found = proofs.load(db, evaluation), findings.load(db, evaluation.evaluation_id)
+    plantable = {one.subject for one in found if one.why == "plantable" and evaluation.baseline_id}
     judges, steps = [], []
-    for name, found in trust(db, evaluation).items():
-        rubric = rubrics[name]
-        check, catches = JudgeCheck.of(rubric, found), found.proof.catches if found.proof else ()
-        ids = [one.case_id for one in found.disagreements]
+    for calibration in calibrations(db, evaluation, config):
+        rubric = calibration.rubric
+        trust = replace(worded(calibration), proof=proved.get(rubric.name))
+        check, catches = JudgeCheck.of(rubric, trust), trust.proof.catches if trust.proof else ()
+        ids = [one.case_id for one in trust.disagreements]
         present = snapshots.queries(db, evaluation.snapshot_id, ids)
         judges.append(
             Judge(
-                rubric=rubric,
-                model=evaluation.version[name].model,
+                model=evaluation.version[rubric.name].model,
                 state=JUDGE_STATES[check.state][1],
-                agreement=agreement(check, found),
+                agreement=agreement(check, trust),
                 catches=[(planted.DAMAGES[one.damage], one) for one in catches],
                 disagreements=[
-                    (
-                        one.case_id if one.case_id in present else None,
-                        calibration.disagreement(rubric, one),
-                    )
-                    for one in found.disagreements
+                    (one.case_id if one.case_id in present else None, disagreement(rubric, one))
+                    for one in trust.disagreements
                 ],
             )
         )
-        steps.append(_step(db, evaluation, check, found))
+        can_plant = rubric.name in plantable and not trust.proof
+        steps.append(_step(evaluation, calibration, check.state, can_plant=can_plant))
     done = Step(9, "Nothing to do.", "There was nothing for the judge to grade.")
     step = min(steps, key=lambda one: one.urgency, default=done)
     return JudgePage(judges, step, len(remarks.objected_cases(db, evaluation)))
 
 
-def _step(db: Database, evaluation: Evaluation, check: JudgeCheck, found: Trust) -> Step:
-    rubric, dataset = check.rubric, f"--dataset {evaluation.dataset}"
-    title, noun = wording.mid_sentence(rubric.title), rubric.item_noun
-    if not check.lacks_labels and (found.fit_gain or 0) >= WORTH_FITTING:
+def _step(evaluation: Evaluation, found: Calibration, state: State, *, can_plant: bool) -> Step:
+    title = wording.mid_sentence(found.rubric.title)
+    if state == "disagrees" or (state == "agrees" and found.is_worth_fitting):
+        return _improve(evaluation, found, 0 if state == "disagrees" else 4)
+    if state == "agrees":
+        return Step(9, "Nothing to do.", "The judge agrees with your reviewers on every rubric.")
+    if state == "misses_faults":
         return Step(
-            0 if check.state == "disagrees" else 5,
+            1,
+            "Choose a stronger model for the judge.",
+            f"On {title}, it is not shown to see gross damage, so it could pass a worse release. "
+            "Set model under [judge] in relevance.toml, run again, and then test it.",
+            f"relevance calibrate --plant --dataset {evaluation.dataset}",
+        )
+    if can_plant:
+        return Step(
+            2,
+            "Test the judge with planted faults.",
+            "That needs no labels, and shows whether it sees damage. It takes 40 to 120 judgments "
+            "for each rubric, once.",
+            f"relevance calibrate --plant --evaluation {evaluation.evaluation_id}",
+        )
+    noun, aim = found.rubric.item_noun, f"To check the judge on {title}"
+    few = next((one for one in found.problems if isinstance(one, TooFewLabels)), None)
+    if few is None:
+        reason = f"{aim} takes labels of both good and bad {noun}s, and so far all are alike."
+        return Step(5, "Add harder cases, and label them.", reason)
+    wanted = wording.count(few.needed, f"more {noun}" if found.figures.by_people else noun)
+    if few.unlabelled < few.needed:
+        left = f"only {few.unlabelled:,}" if few.unlabelled else "none"
+        reason = f"{aim} takes labels of {wanted}, and {left} can be labelled now."
+        return Step(5, "Add cases to the dataset.", reason)
+    if few.audit_is_off:
+        reason = f"{aim} takes a random audit. Set calibration.audit_cases above 0, and run again."
+        return Step(5, "Turn the audit on.", reason)
+    reason = f"That shows whether the judge grades {title} as your reviewers do."
+    return Step(3, f"Label {wanted}.", reason, label=found.rubric.name)
+
+
+def _improve(evaluation: Evaluation, found: Calibration, urgency: int) -> Step:
+    """A better judge must prove itself on the holdout, so that comes first."""
+    rubric, dataset = found.rubric, f"--dataset {evaluation.dataset}"
+    title = wording.mid_sentence(rubric.title)
+    if missing := missing_for_test(rubric, found.holdout, found.holdout_left):
+        reason = f"The judge could do better on {title}, and a change is tested first. {missing}"
+        if FOR_TEST.missing([*found.holdout, *found.holdout_left]):
+            return Step(urgency, "Hold out more cases.", reason)
+        return Step(urgency, "Label the holdout's cases.", reason, label=rubric.name)
+    if found.is_worth_fitting:
+        return Step(
+            urgency,
             "Fit the judge to your labels.",
             f"On {title}, that would raise its agreement with your reviewers. It costs nothing, "
             "and is kept only if the labels of your holdout cases confirm it.",
             f"relevance promote --fit {dataset}",
         )
-    if check.state == "disagrees":
-        return Step(
-            1,
-            "Try another model or prompt for the judge.",
-            f"On {title}, it disagrees with your reviewers. Read where they differ, below. A "
-            "candidate is kept only if it agrees with them at least as well.",
-            f"relevance promote --model NAME {dataset}",
-        )
-    if check.state == "misses_faults":
-        return Step(
-            2,
-            "Choose a stronger model for the judge.",
-            f"On {title}, it is not shown to see gross damage, so it could pass a worse release. "
-            "Set judge.model in relevance.toml, run again, and then test it.",
-            f"relevance calibrate --plant {dataset}",
-        )
-    if check.state == "agrees":
-        return Step(9, "Nothing to do.", "The judge agrees with your reviewers on every rubric.")
-    grounds = {(one.subject, one.why) for one in findings.load(db, evaluation.evaluation_id)}
-    if not found.proof and evaluation.baseline_id and (rubric.name, "plantable") in grounds:
-        return Step(
-            3,
-            "Test the judge with planted faults.",
-            "That needs no labels, and shows whether it sees damage. It sends 40 to 120 requests "
-            "for each rubric, once.",
-            f"relevance calibrate --plant --evaluation {evaluation.evaluation_id}",
-        )
-    needed = max(found.labels_needed or 0, 1)
-    wanted = wording.count(needed, f"more {noun}" if found.by_people else noun)
-    if (left := labelled.unlabelled(db, evaluation, rubric.name)) < needed:
-        return Step(
-            6,
-            "Add cases to the dataset.",
-            f"To check the judge on {title} takes labels of {wanted}, and "
-            f"{f'only {left:,}' if left else 'none'} can be labelled now.",
-        )
-    reason = f"That shows whether it grades {title} as your reviewers do."
-    return Step(4, f"Label {wanted}.", reason, label=rubric.name)
+    return Step(
+        urgency,
+        "Try another model or prompt for the judge.",
+        f"On {title}, it disagrees with your reviewers. Read where they differ, below. A candidate "
+        "is kept only if it agrees with them at least as well.",
+        f"relevance promote --model NAME {dataset}",
+    )

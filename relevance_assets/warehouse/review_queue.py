@@ -12,9 +12,7 @@ from relevance_assets.domain.verdicts import AMBIGUOUS
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.warehouse import audit
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.labels import DRAWS, OPINIONS
-from relevance_assets.warehouse.labels import SCORES as SCORES
-from relevance_assets.warehouse.labels import values_of as values_of
+from relevance_assets.warehouse.labels import DRAWS, OPINIONS, SCORES, values_of
 
 NEAR = 0.25  # of a scale's range: one point of 1 to 5. A grade further from its label is off it
 FIRM = 3  # the first items on a person's page, which nobody else is ever given

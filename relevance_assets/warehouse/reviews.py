@@ -12,8 +12,7 @@ from relevance_assets.domain.review import Reason, ReviewSource
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.warehouse import evaluations
 from relevance_assets.warehouse.database import Database
-from relevance_assets.warehouse.labels import OPINIONS, PERSON, SETTLEMENTS
-from relevance_assets.warehouse.review_queue import SCORES, values_of
+from relevance_assets.warehouse.labels import OPINIONS, PERSON, SCORES, SETTLEMENTS, values_of
 
 SETTLEMENT = "settlement"
 _AMONG_KEYS = "text_key IN $keys::VARCHAR[]"

@@ -320,7 +320,8 @@ def test_a_lead_reads_notes_settles_anew_and_is_one_click_from_every_page(two_da
 
     links = page.get_by_role("link").all()
     assert {link.text_content(): link.get_attribute("href") for link in links} == {
-        "Relevance": "/",
+        "Datasets": "/",
+        "Leaderboard": "/datasets/other/leaderboard",
         "Evaluations": "/datasets/other",
         "Cases": "/datasets/other/grid",
         "Sweeps": "/datasets/other/sweeps",
@@ -329,5 +330,5 @@ def test_a_lead_reads_notes_settles_anew_and_is_one_click_from_every_page(two_da
     }
     page.get_by_text("To label").click()
     press(page, "nLeft by a link")
-    page.get_by_role("link", name="Relevance").click()
+    page.get_by_role("link", name="Datasets").click()
     until(lambda: stored(workspace, "FROM all_labels WHERE note = 'Left by a link'"), seconds=30)

@@ -41,6 +41,5 @@ def test_a_sheets_items_come_up_for_its_reviewer_and_once_freed_for_others(works
         page.fill("#reviewer", "bob")
         page.keyboard.press("Enter")
         page.get_by_text(DONE).wait_for()
-        workspace.cli("review", "--release", "ann")
-        page.reload()
+        page.get_by_role("button", name="in ann's sheets").click()
         assert second["case_id"] in press(page, "")

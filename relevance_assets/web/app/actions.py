@@ -1,4 +1,4 @@
-"""What a person can do in a case's panel. As for any page of results, they must see grades."""
+"""What a person can do in a case's panel. As with any page of results, only a lead may."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.present.recalibration import refresh
+from relevance_assets.present.recalibration import store_reports
 from relevance_assets.project import golden_sets
 from relevance_assets.trust import objections
 from relevance_assets.trust.invitations import MAX_NAME
@@ -48,7 +48,8 @@ def object_to_grade(
         note = given.note or None
         objections.store(db, evaluation, given.text_key, given.reviewer, given.grade, note)
     try:
-        refresh(reader.project, [evaluation])  # which publishes it for the pages
+        store_reports(reader.project, evaluation)  # which count it apart
+        reader.project.warehouse.publish()
     except (RelevanceError, OSError) as error:
         return {"message": f"It is saved, but the pages can't show it yet. {error}"}
     return {}

@@ -15,6 +15,7 @@ from relevance_assets.present.listing import listing
 from relevance_assets.present.report import compared
 from relevance_assets.project.reports import report_path
 from relevance_assets.warehouse import evaluations, report_queries
+from relevance_assets.warehouse.database import Database
 from relevance_assets.web.app import reading
 from relevance_assets.web.app.background import NotYetError
 from relevance_assets.web.app.reading import CurrentReader, PageNumber
@@ -143,9 +144,12 @@ def leaderboard_page(
 
 @router.get("/datasets/{name}/judge")
 def judge_page(reader: CurrentReader, name: str, evaluation: str = "") -> Response:
-    with reader.open() as db:
+    def work(db: Database) -> Response:
         reader.require_dataset(db, name)
         chosen = reader.evaluation(db, evaluation) if evaluation else last_judged(db, name)
         if chosen is None:
             return reader.respond("not_evaluated.html")
-        return reader.respond("judge.html", judged=chosen, found=judging.judge_page(db, chosen))
+        found = judging.judge_page(db, chosen, reader.project.config.calibration)
+        return reader.respond("judge.html", judged=chosen, found=found)
+
+    return reader.when_ready(work)

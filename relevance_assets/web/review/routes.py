@@ -67,6 +67,11 @@ class Wanted(_Body):
     start: int = Field(0, ge=0)  # in a list of labels, notes or settlements
 
 
+class Release(_Body):
+    dataset: str
+    person: str
+
+
 class Change(_Body):
     item: str
     label_id: str = Field(pattern="^[0-9a-f-]{32,36}$")  # the page's own, so that it may retry
@@ -104,6 +109,7 @@ class Queue:
     reasons: list[Reason]  # to choose from: all, since those in the queue would give grades away
     task: Task
     counts: dict[Task, int]  # of the tasks that this person may do
+    held: dict[str, int]  # by person, the items in their sheets, which a lead may free
     min_items: int
     items: list[Offered]
 
@@ -131,7 +137,6 @@ def queue(wanted: Wanted, site: CurrentSite, visitor: CurrentVisitor, request: R
     asker = Asker(reviewer, config.overlap, wanted.rubric, reason, wanted.skipped, wanted.showing)
     with project.warehouse.open() as db:
         evaluation = _evaluation(db, wanted)
-        counts = review_queue.counts(db, evaluation, asker)
         lists: dict[Task, list[str]] = {
             "correct": reviews.labelled_by(db, evaluation, reviewer, wanted.rubric),
             "notes": reviews.noted(db, evaluation, None if is_lead else reviewer, wanted.rubric),
@@ -147,6 +152,8 @@ def queue(wanted: Wanted, site: CurrentSite, visitor: CurrentVisitor, request: R
                 keys.sort(key=lambda key: key != wanted.showing)
             queued = [Queued(key, "flagged") for key in keys[: review.BATCH]]
             items = review.offer(db, evaluation, reviewer, task, queued, is_lead=is_lead)
+        counts = review_queue.counts(db, evaluation, asker)  # a skip may just have added some
+        held = review_queue.held_in_sheets(db, evaluation.dataset) if is_lead and not items else {}
         trusted = {name: live.report(db, evaluation, name, config) for name in evaluation.version}
         datasets = evaluations.datasets(db)
     rubrics = {}
@@ -175,6 +182,7 @@ def queue(wanted: Wanted, site: CurrentSite, visitor: CurrentVisitor, request: R
         reasons=sorted(REASONS) if is_lead else [],
         task=task,
         counts={"label": counts.chosen, **{name: len(keys) for name, keys in lists.items()}},
+        held=held,
         min_items=config.min_items,
         items=items,
     )
@@ -205,6 +213,16 @@ def leave(who: _Body, site: CurrentSite, visitor: CurrentVisitor) -> None:
     _check_project(site, who)
     with site.project.warehouse.open() as db:
         review_queue.release_page(db, visitor.name or who.reviewer)
+
+
+@router.post("/api/release")
+def release(asked: Release, site: CurrentSite, visitor: CurrentVisitor) -> None:
+    """What one person's sheets held goes to others."""
+    _check_project(site, asked)
+    if not visitor.sees_grades:
+        raise Refused("Only a lead can free the items of a sheet.")
+    with site.project.warehouse.open() as db:
+        review_queue.release_sheets(db, asked.dataset, asked.person)
 
 
 @contextmanager

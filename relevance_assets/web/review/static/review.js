@@ -1,7 +1,7 @@
 // The review page. It moves on at a keypress, and the outbox saves behind it.
 
 import { NoAccess, Refused, add, flush, post, recover, server, stored, unsent } from "./outbox.js";
-import { $, drawItem, drawLast, drawList, drawStatus, keysOf, place } from "./view.js";
+import { $, drawHeld, drawItem, drawLast, drawList, drawStatus, keysOf, place } from "./view.js";
 
 const RETRY_MS = 2000;
 const POLL_MS = 15_000;
@@ -297,8 +297,14 @@ function drawDone() {
   const [title, more] = $("done").children;
   title.textContent = task().empty;
   more.textContent = held > 0 ? `Other reviewers are at work on the last ${held}.` : "";
+  drawHeld(held > 0 ? status.held : {}, release);
   $("again").hidden = !skipped.length;
   $("again").textContent = `Go back to the ${skipped.length} skipped`;
+}
+
+function release(person) {
+  const { project, reviewer, dataset } = asked;
+  inTurn(() => post("release", { project, reviewer, dataset, person }).then(sync));
 }
 
 function turnPage(change) {

@@ -126,6 +126,13 @@ export function drawLast(given) {
   }
 }
 
+export function drawHeld(held, onRelease) {
+  const buttons = Object.entries(held).map(([person, items]) =>
+    element("button", { onclick: () => onRelease(person) }, `Free the ${items} in ${person}'s sheets`));
+  // Left alone when nothing changed, or a button would lose the focus.
+  if ($("held").textContent !== buttons.map((one) => one.textContent).join("")) $("held").replaceChildren(...buttons);
+}
+
 export function drawStatus(status, asked) {
   const titles = Object.entries(status.rubrics).map(([name, { title }]) => [title, name]);
   drawMenu("dataset", status.datasets.map((name) => [name, name]), asked.dataset);
