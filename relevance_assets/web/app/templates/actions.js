@@ -50,7 +50,7 @@ addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault
 const saved = [...document.querySelectorAll("[data-text]")].findLast((node) => node.dataset.text === history.state?.saved);
 if (saved) {
   history.replaceState(null, "");
-  saved.closest(".sentence")?.setAttribute("open", "");
+  saved.closest(".sentence")?.setAttribute("open", ""); // it may have no remark left
   saved.scrollIntoView({ block: "center" });
   saved.querySelector("summary").focus({ preventScroll: true });
 }

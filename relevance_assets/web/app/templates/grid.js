@@ -18,6 +18,7 @@ function showSentence(key) {
   sentence.firstChild.focus({ preventScroll: true });
 }
 
+for (const noted of document.querySelectorAll(".sentence:has(.remark)")) noted.open = true;
 if (panel) showSentence(new URLSearchParams(location.search).get("evidence"));
 
 addEventListener("sentence", ({ detail: key }) => {
