@@ -87,6 +87,14 @@ def test_a_thing_to_fix_that_only_the_gate_found_selects_its_cases_too(workspace
     assert (fix.kind, fix.listed, sorted(found)) == ("misleading", 8, [f"q{n}" for n in range(8)])
 
 
+def test_a_first_runs_case_that_must_pass_is_behind_its_count_too(workspace):
+    workspace.complete([case("vital", 2, 5, tags={"must_pass": "true"}), case("other", 2, 5)])
+    with app(workspace) as client:
+        link = opened(client, "/").select_one(".leads a")
+        assert (link.text[0], listed(client, link["href"])) == ("1", ["vital"])
+        assert "must pass" in opened(client, link["href"] + "&case=vital").select_one(".what").text
+
+
 def test_each_kind_of_thing_to_fix_selects_the_cases_that_it_counts(workspace):
     asked = {"Is the refund {} ok?": 2, "Are refunds {} ok?": 5, "Is the bike {} ok?": 5}
     cases = [

@@ -134,8 +134,8 @@ def _grid(reader: Reader, db: Database, evaluation: Evaluation, asked: Asked) ->
 def _compared_with(
     reader: Reader, db: Database, evaluation: Evaluation, against: str
 ) -> Evaluation | None:
-    if against:
-        return reader.evaluation(db, against) if against != evaluation.evaluation_id else None
+    if against not in ("", evaluation.evaluation_id):
+        return reader.evaluation(db, against)
     is_baseline = evaluation.baseline_id == evaluation.evaluation_id
     return None if is_baseline else evaluations.stored(db, evaluation.baseline_id)
 
@@ -144,9 +144,7 @@ def _findings_against(
     reader: Reader, evaluation: Evaluation, before: Evaluation | None, own: list[Finding], show: str
 ) -> list[Finding] | None:
     """Only those against the baseline are stored. None if others are slow, and not asked for."""
-    if before is None:
-        return []
-    if before.evaluation_id == evaluation.baseline_id:
+    if before is None or before.evaluation_id == evaluation.baseline_id:
         return own
     is_quick = evaluation.cases <= QUICK_TO_COMPARE
     if not is_quick and show not in cases.CHANGES:

@@ -81,7 +81,7 @@ def evaluation_page(reader: CurrentReader, evaluation_id: str) -> Response:
 @router.get("/compare")
 def comparison_page(reader: CurrentReader, before: str, after: str) -> Response:
     with reader.open() as db:
-        old, new = reader.evaluation(db, before), reader.evaluation(db, after)
+        new, old = reader.evaluation(db, after), reader.evaluation(db, before)
         every = report_queries.of_dataset(db, new.dataset)
         stamp = reader.under_todays_config(old, new)
 
