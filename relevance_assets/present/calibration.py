@@ -125,7 +125,7 @@ def _label_more(problem: TooFewLabels, figures: Trust, noun: str) -> str:
         advice += ", and first set calibration.audit_cases above 0"
     uncounted = {
         "by a model": figures.model_n,
-        "of items that were picked for being hard": figures.flagged_n,
+        "of items that looked hard or wrongly graded": figures.flagged_n,
         "of text that it has not graded": figures.ungraded + figures.abstained,
     }
     apart = listed([f"{labels:,} {kind}" for kind, labels in uncounted.items() if labels])
@@ -145,7 +145,7 @@ def _of_labels(rubric: Rubric, report: Trust) -> Iterator[str]:
         )
     if report.flagged_n:
         found = _with_alpha(report.flagged_n, report.flagged_alpha)
-        yield f"Kept apart, since their items were picked for being hard: {found}."
+        yield f"Kept apart, since their items looked hard or wrongly graded: {found}."
     if report.model_n and report.by_people:
         found = _with_alpha(report.model_n, report.model_alpha)
         yield f"Kept apart, since a model wrote them: {found}."

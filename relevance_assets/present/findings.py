@@ -34,7 +34,8 @@ def statement(found: Finding, context: Context) -> Statement:
             return _regression(found, context.tested_title(found))
         case "cases":
             return Statement(
-                f"The dataset lacks {found.counted:,} of the baseline's "
+                f"The {'sample' if context.evaluation.sample_size else 'dataset'} lacks "
+                f"{found.counted:,} of the baseline's "
                 f"{count(found.out_of, 'case')}, or asks another query in their place: "
                 f"{some(found.case_ids)}."
             )

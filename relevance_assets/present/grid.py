@@ -8,6 +8,7 @@ import pandas as pd
 
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.drift.pairs import renamed_cases
+from relevance_assets.present import wording
 from relevance_assets.present.page import Choice
 from relevance_assets.present.report import cases
 from relevance_assets.rubrics import Rubric, rubrics_of
@@ -25,6 +26,7 @@ class Column:
 
     evaluation: Evaluation
     rubric: Rubric  # as that evaluation had it
+    heading: Rubric  # as the evaluation whose cases these are has it
     has_other_judge: bool  # than the evaluation whose cases these are
     is_first: bool  # of its rubric's
 
@@ -38,6 +40,9 @@ class Cell:
     text: str
     merit: float | None = None  # from 0 for the worst value to 1 for the best
     note: str = ""  # why it has no value, or what its value leaves out
+
+
+_LOST = Cell("?", note="It no longer has this output")
 
 
 @dataclass(frozen=True)
@@ -106,7 +111,9 @@ def grid(
             listed,
             queries[listed.case_id],
             [
-                _cell(one.rubric, values[one.evaluation.evaluation_id].get(listed.case_id))
+                _LOST
+                if one.evaluation is every.evaluation and one.rubric.name in listed.lost
+                else _cell(one.rubric, values[one.evaluation.evaluation_id].get(listed.case_id))
                 for one in columns
             ],
         )
@@ -126,15 +133,31 @@ def grid(
     )
 
 
+def moved_by_judge(every: CaseList) -> str:
+    """The rubrics whose grades are compared as two different judges gave them, in words."""
+    earlier = every.earlier
+    titles = [
+        wording.mid_sentence(rubric.title)
+        for rubric in every.rubrics
+        if earlier
+        and rubric.name not in earlier.rescored
+        and not every.evaluation.same_judge(earlier.evaluation, rubric.name)
+    ]
+    return wording.listed(titles)
+
+
 def _columns(every: CaseList, shown: Sequence[Evaluation]) -> Iterator[Column]:
     """A rubric that graded nothing in any of them has none."""
     measured = {row.metric for row in means.of(every.db, shown)}
     rubrics = {one.evaluation_id: rubrics_of(one.version) for one in shown}
-    for name in (one.name for one in every.rubrics if one.mean_metric in measured):
+    for rubric in (one for one in every.rubrics if one.mean_metric in measured):
+        name = rubric.name
         having = [one for one in shown if name in one.version]
         for one in having:
             is_alike = every.evaluation.same_judge(one, name)
-            yield Column(one, rubrics[one.evaluation_id][name], not is_alike, one is having[0])
+            yield Column(
+                one, rubrics[one.evaluation_id][name], rubric, not is_alike, one is having[0]
+            )
 
 
 def _headings(shown: Sequence[Evaluation]) -> dict[str, str]:

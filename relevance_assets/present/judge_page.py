@@ -16,7 +16,7 @@ from relevance_assets.present.report.overview import JUDGE_STATES
 from relevance_assets.present.trust import JudgeCheck, State
 from relevance_assets.trust.calibration import calibrations
 from relevance_assets.trust.verdict import Calibration, TooFewLabels
-from relevance_assets.warehouse import findings, proofs, remarks, snapshots
+from relevance_assets.warehouse import findings, promotions, proofs, remarks, snapshots
 from relevance_assets.warehouse.database import Database
 
 
@@ -70,16 +70,24 @@ def judge_page(db: Database, evaluation: Evaluation, config: CalibrationConfig) 
             )
         )
         can_plant = rubric.name in plantable and not trust.proof
-        steps.append(_step(evaluation, calibration, check.state, can_plant=can_plant))
+        steps.append(_step(db, evaluation, calibration, check.state, can_plant=can_plant))
     done = Step(9, "Nothing to do.", "There was nothing for the judge to grade.")
     step = min(steps, key=lambda one: one.urgency, default=done)
     return JudgePage(judges, step, len(remarks.objected_cases(db, evaluation)))
 
 
-def _step(evaluation: Evaluation, found: Calibration, state: State, *, can_plant: bool) -> Step:
+def _step(
+    db: Database, evaluation: Evaluation, found: Calibration, state: State, *, can_plant: bool
+) -> Step:
     title = wording.mid_sentence(found.rubric.title)
-    if state == "disagrees" or (state == "agrees" and found.is_worth_fitting):
-        return _improve(evaluation, found, 0 if state == "disagrees" else 4)
+    tried = promotions.of(db, evaluation, found.rubric.name)
+    if tried.is_replaced:
+        reason = f"A better judge of {title} was accepted, and has yet to grade your cases."
+        return Step(-1, "Run again.", reason, f"relevance run --dataset {evaluation.dataset}")
+    if state == "disagrees":
+        return _improve(evaluation, found, tried.refused_fit, 0)
+    if state == "agrees" and found.is_worth_fitting and not tried.refused_fit:
+        return _improve(evaluation, found, None, 4)
     if state == "agrees":
         return Step(9, "Nothing to do.", "The judge agrees with your reviewers on every rubric.")
     if state == "misses_faults":
@@ -104,7 +112,10 @@ def _step(evaluation: Evaluation, found: Calibration, state: State, *, can_plant
         reason = f"{aim} takes labels of both good and bad {noun}s, and so far all are alike."
         return Step(5, "Add harder cases, and label them.", reason)
     wanted = wording.count(few.needed, f"more {noun}" if found.figures.by_people else noun)
-    if few.unlabelled < few.needed:
+    if evaluation.day and not few.unlabelled:  # the labels of all days count together
+        reason = f"{aim} takes labels of {wanted}. Choose a day under Evaluations, and then Review."
+        return Step(5, "Label another day's cases.", reason)
+    if few.unlabelled < few.needed and not evaluation.day:
         left = f"only {few.unlabelled:,}" if few.unlabelled else "none"
         reason = f"{aim} takes labels of {wanted}, and {left} can be labelled now."
         return Step(5, "Add cases to the dataset.", reason)
@@ -115,7 +126,9 @@ def _step(evaluation: Evaluation, found: Calibration, state: State, *, can_plant
     return Step(3, f"Label {wanted}.", reason, label=found.rubric.name)
 
 
-def _improve(evaluation: Evaluation, found: Calibration, urgency: int) -> Step:
+def _improve(
+    evaluation: Evaluation, found: Calibration, refused_fit: str | None, urgency: int
+) -> Step:
     """A better judge must prove itself on the holdout, so that comes first."""
     rubric, dataset = found.rubric, f"--dataset {evaluation.dataset}"
     title = wording.mid_sentence(rubric.title)
@@ -124,7 +137,7 @@ def _improve(evaluation: Evaluation, found: Calibration, urgency: int) -> Step:
         if FOR_TEST.missing([*found.holdout, *found.holdout_left]):
             return Step(urgency, "Hold out more cases.", reason)
         return Step(urgency, "Label the holdout's cases.", reason, label=rubric.name)
-    if found.is_worth_fitting:
+    if found.is_worth_fitting and not refused_fit:
         return Step(
             urgency,
             "Fit the judge to your labels.",
@@ -132,10 +145,11 @@ def _improve(evaluation: Evaluation, found: Calibration, urgency: int) -> Step:
             "and is kept only if the labels of your holdout cases confirm it.",
             f"relevance promote --fit {dataset}",
         )
+    tried = f" Fitting it was refused: {refused_fit}" if refused_fit else ""
     return Step(
         urgency,
         "Try another model or prompt for the judge.",
         f"On {title}, it disagrees with your reviewers. Read where they differ, below. A candidate "
-        "is kept only if it agrees with them at least as well.",
+        f"is kept only if it agrees with them at least as well.{tried}",
         f"relevance promote --model NAME {dataset}",
     )

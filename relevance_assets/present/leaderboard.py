@@ -111,7 +111,8 @@ def rank(project: Project, entrants: Sequence[Evaluation], metric: str | None = 
     values = _values(dict(zip(names, frames, strict=True)), shared, k)
     notes = cautions(project, entrants)
     if left_out := pd.concat(asked)["case_key"].nunique() - len(_shared(asked, retrieval=False)):
-        notes.append(f"Left out: {wording.count(left_out, 'case')} that not all were asked.")
+        cases = wording.count(left_out, "case")
+        notes.append(f"Left out: {cases} that not all were asked, under one id and gold answer.")
     for group in twins if about.rubric == "passage" else ():
         notes.append(
             f"{wording.listed([names[own] for own in group])} retrieved the same passages, so "

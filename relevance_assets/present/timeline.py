@@ -44,6 +44,7 @@ class Exchange:
 @dataclass(frozen=True)
 class Timeline:
     columns: Mapping[str, Metric]
+    ids: Mapping[str, str]  # the case's, by evaluation
     steps: Sequence[Appearance]  # the newest first
     newer: Evaluation | None  # the nearest ones beyond those steps that have the case
     older: Evaluation | None
@@ -51,16 +52,18 @@ class Timeline:
 
 
 def timeline(db: Database, evaluation: Evaluation, case_id: str) -> Timeline | None:
-    """It follows the case's id. None if the evaluation has no such case."""
+    """None if the evaluation has no such case."""
     every = report_queries.of_dataset(db, evaluation.dataset)
-    keys = report_queries.keys_of_case(db, [one.snapshot_id for one in every], case_id)
+    snapshot_ids = [one.snapshot_id for one in every]
+    keys = report_queries.keys_of_case(db, snapshot_ids, evaluation.snapshot_id, case_id)
     if evaluation.snapshot_id not in keys:
         return None
     having = [one for one in every if one.snapshot_id in keys]
     place = [one.evaluation_id for one in having].index(evaluation.evaluation_id)
     start = max(0, min(place - WINDOW // 2, len(having) - WINDOW))
     shown, columns = having[start : start + WINDOW], listing.mean_grades(having)
-    values = report_queries.values_of_case(db, shown, list(columns), case_id)
+    ids = {one.evaluation_id: keys[one.snapshot_id]["case_id"] for one in having}
+    values = report_queries.values_of_case(db, shown, list(columns), ids)
     doubted = {doubt.evaluation_id for doubt in results.doubts(db, evaluation.dataset)}
     history = evaluations.history_ids(db)
 
@@ -75,6 +78,7 @@ def timeline(db: Database, evaluation: Evaluation, case_id: str) -> Timeline | N
         steps.append(Appearance(one, values.get(one.evaluation_id, {}), notes))
     return Timeline(
         columns={n: c for n, c in columns.items() if any(n in step.values for step in steps)},
+        ids=ids,
         steps=steps,
         newer=having[start - 1] if start else None,
         older=next(iter(having[start + WINDOW :]), None),
@@ -87,6 +91,7 @@ def _changes(now: Row, before: Row | None) -> list[str]:
     if before is None:
         return found
     names = {
+        "case_id": "new id",
         "question": "another question",
         "gold_answer_id": "new gold answer",
         "outputs_key": "outputs changed",

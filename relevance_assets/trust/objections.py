@@ -9,7 +9,7 @@ import uuid
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.rubrics import rubrics_of
-from relevance_assets.warehouse import reviews
+from relevance_assets.warehouse import remarks, reviews
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.reviews import Version
 
@@ -28,6 +28,10 @@ def store(
     scale = rubrics_of(evaluation.version)[place.rubric].scale
     if grade is not None and grade not in scale.grades:
         raise RelevanceError(f"This rubric has {len(scale.levels)} levels, not {grade}.")
+    if grade and not note:  # a change of grade keeps the reason that was given
+        said, person = remarks.of_texts(db, evaluation.dataset, [text_key]), reviewer.lower()
+        own = (one for one in said[text_key] if (one.reviewer or "").lower() == person)
+        note = next((one.note for one in own if one.is_objection), None)
     version = Version(
         label_id=str(uuid.uuid4()),
         low=grade,

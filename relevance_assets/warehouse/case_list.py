@@ -21,7 +21,6 @@ from relevance_assets.warehouse import case_search
 from relevance_assets.warehouse.database import Database, Row
 
 _LOST = -0.25  # the merit of an output that a case no longer has
-_WANTED = "($only IS NULL OR case_id = $only)"
 RENAMED = """SELECT unnest($old_key::VARCHAR[]) AS old_key, unnest($new_key::VARCHAR[]) AS new_key,
     unnest($same_gold::BOOLEAN[]) AS same_gold"""
 
@@ -34,9 +33,9 @@ _PAIRED = f"""CREATE OR REPLACE TEMP TABLE paired AS
         coalesce(new.passage_count, 0) AS passages, old.case_id AS old_id, same_gold,
         $earlier NOT NULL AND old.case_id IS NULL AS added,
         coalesce(old.outputs_key <> new.outputs_key, false) AS changed
-    FROM (FROM internal.cases WHERE snapshot_id = $snapshot AND {_WANTED}) new
+    FROM (FROM internal.cases WHERE snapshot_id = $snapshot) new
     LEFT JOIN renamed ON new_key = new.case_key
-    LEFT JOIN (FROM internal.cases WHERE snapshot_id = $earlier AND {_WANTED}) old
+    LEFT JOIN (FROM internal.cases WHERE snapshot_id = $earlier) old
         ON old.case_key = coalesce(old_key, new.case_key)"""
 
 # One row for each rubric: see `CaseList._settings`.
@@ -49,13 +48,13 @@ _RUBRICS = """SELECT unnest($rubrics::STRUCT(
 _BY_RUBRIC = f"""CREATE OR REPLACE TEMP TABLE by_rubric AS
     WITH rubrics AS ({_RUBRICS}),
     measured AS NOT MATERIALIZED (
-        FROM internal.case_metrics WHERE metric IN $metrics::VARCHAR[] AND {_WANTED}),
+        FROM internal.case_metrics WHERE metric IN $metrics::VARCHAR[]),
     own AS MATERIALIZED (FROM measured WHERE evaluation_id = $id),
     base AS (FROM measured WHERE evaluation_id = $baseline),
     regraded AS (
         SELECT case_id, rubric, avg(value) AS value, bool_or(status = 'failed') AS partial
         FROM internal.scores JOIN internal.judgments USING (judgment_id)
-        WHERE evaluation_id = $id AND snapshot_id = $rescored AND {_WANTED} GROUP BY ALL),
+        WHERE evaluation_id = $id AND snapshot_id = $rescored GROUP BY ALL),
     joined AS (
         SELECT p.case_id, r.rubric, own.value AS now, worst, span,
             sign * (marked.value - pass_mark) < -1e-9 AS fails,
@@ -91,7 +90,7 @@ _LISTED = f"""CREATE OR REPLACE TEMP TABLE listed AS
     labelled AS (
         SELECT case_id, cut_id, item_id, low - slack AS lowest, high + slack AS highest
         FROM internal.items JOIN rubrics USING (rubric)
-        WHERE snapshot_id = $snapshot AND low NOT NULL AND {_WANTED}),
+        WHERE snapshot_id = $snapshot AND low NOT NULL),
     flagged AS (
         SELECT case_id, bool_or(status = 'failed') AS unscored,
             bool_or(is_distractor) AS distractor, bool_or(duplicate_of NOT NULL) AS duplicate,
@@ -99,16 +98,17 @@ _LISTED = f"""CREATE OR REPLACE TEMP TABLE listed AS
             bool_or(score NOT BETWEEN lowest AND highest) AS far
         FROM internal.scores JOIN internal.judgments USING (judgment_id)
         LEFT JOIN labelled USING (case_id, cut_id, item_id)
-        WHERE evaluation_id = $id AND snapshot_id = $snapshot AND {_WANTED} GROUP BY case_id),
+        WHERE evaluation_id = $id AND snapshot_id = $snapshot GROUP BY case_id),
     diagnosed AS (
         SELECT case_id, list(DISTINCT 'fault:' || fault) AS faults FROM internal.diagnoses
-        WHERE evaluation_id = $id AND fault NOT NULL AND {_WANTED} GROUP BY case_id),
+        WHERE evaluation_id = $id AND fault NOT NULL GROUP BY case_id),
     named AS (SELECT case_id, list(key) AS names FROM named_cases GROUP BY case_id)
     SELECT case_id, position, old_id, passages, coalesce(graded.gain, 0) AS gain, merit,
         coalesce(unscored, false) OR missing AS failed, names NOT NULL AS is_named,
         list_concat(names, if(removed, ['removed'], list_concat(faults, fails, [
             'all', if(fell, 'fell', NULL), if(rose, 'rose', NULL), if(lost, 'lost', NULL),
             if(changed, 'changed', NULL), if(added, 'added', NULL),
+            if(same_gold IS FALSE, 'edited', NULL),
             if(distractor, 'distractor', NULL), if(duplicate, 'duplicate', NULL),
             if(unfound, 'unfound', NULL), if(far, 'far', NULL), if(failed, 'failed', NULL)
         ]))) AS filters
@@ -153,6 +153,7 @@ class ListedCase:
     passages: int
     values: dict[str, float]
     earlier_values: dict[str, float]  # only those that moved
+    lost: list[str]  # the rubrics whose outputs it no longer has
     filters: list[str]  # those that select it
     orders: dict[str, float]  # its place in each, the lowest first
 
@@ -176,7 +177,6 @@ class CaseList:
     evaluation: Evaluation
     rubrics: Sequence[Rubric]
     earlier: ComparedWith | None
-    only: str | None = None  # the id of the one case to list
     named: Mapping[str, Collection[str]] = field(default_factory=dict)  # more filters, as case ids
 
     def __post_init__(self) -> None:
@@ -187,7 +187,6 @@ class CaseList:
             snapshot=self.snapshot_id,
             dataset_snapshot=evaluation.snapshot_id,
             earlier=earlier and earlier.snapshot_id,
-            only=self.only,
             **renamed_keys(earlier.renamed if earlier else None),
         )
         self.db.execute(
@@ -198,11 +197,10 @@ class CaseList:
             low_coverage=evaluation.coverage < MIN_COVERAGE,
             rubrics=rubrics,
             metrics=[one[key] for one in rubrics for key in ("mean_metric", "pass_metric")],
-            only=self.only,
         )
         pairs = [(key, case_id) for key, ids in self.named.items() for case_id in ids]
         self.db.keep("named_cases", pd.DataFrame(pairs, columns=["key", "case_id"], dtype="str"))
-        own = {"id": evaluation.evaluation_id, "snapshot": self.snapshot_id, "only": self.only}
+        own = {"id": evaluation.evaluation_id, "snapshot": self.snapshot_id}
         self.db.execute(_LISTED, rubrics=rubrics, **own)
         self.db.execute(_PLACES)
 
@@ -216,7 +214,7 @@ class CaseList:
     def filters(self) -> list[str]:
         """Their keys, in the order in which they are offered."""
         return [
-            *("all", *self.named, "fell", "rose", "lost", "changed", "added", "removed"),
+            *("all", *self.named, "fell", "rose", "lost", "changed", "edited", "added", "removed"),
             *(f"fault:{fault}" for fault in get_args(Fault)),
             *(f"fails:{rubric.name}" for rubric in self.rubrics),
             *("distractor", "duplicate", "unfound", "far", "failed"),
@@ -338,7 +336,8 @@ class CaseList:
                 FROM places SEMI JOIN chosen USING (case_id) GROUP BY case_id)
             LEFT JOIN (
                 SELECT case_id, map(list(rubric), list(now)) AS now,
-                    map(list(rubric), list(if(gain <> 0, was, NULL))) AS was
+                    map(list(rubric), list(if(gain <> 0, was, NULL))) AS was,
+                    list(rubric) FILTER (lost) AS lost
                 FROM by_rubric SEMI JOIN chosen USING (case_id) GROUP BY case_id)
             USING (case_id)""",
             ids=[case["case_id"] for case in chosen],
@@ -352,6 +351,7 @@ class CaseList:
                 passages=case["passages"],
                 values=_known(names, figures[case["case_id"]]["now"]),
                 earlier_values=_known(names, figures[case["case_id"]]["was"]),
+                lost=figures[case["case_id"]]["lost"] or [],
                 filters=[key for key in filters if key in case["filters"]],
                 orders=_known(orders, figures[case["case_id"]]["places"]),
             )

@@ -1,6 +1,6 @@
 """What the report and the leaderboard read, beyond an evaluation's summary."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -39,31 +39,42 @@ def evaluations_until(db: Database, last: Evaluation, limit: int) -> list[Evalua
 
 
 def keys_of_case(
-    db: Database, snapshot_ids: Sequence[str | None], case_id: str
+    db: Database, snapshot_ids: Sequence[str | None], own: str | None, case_id: str
 ) -> dict[str | None, Row]:
-    """For each snapshot that has the case, what stands for its question and its outputs."""
+    """For each snapshot that has the case, its id, and what stands for its question and outputs.
+
+    It is known by its question, whatever its id. Failing that, it is known by its id.
+    """
     rows = db.rows(
-        """SELECT snapshot_id, hash(query_id, nullif(history, [])) AS question, gold_answer_id,
-            outputs_key, missing
-        FROM internal.cases WHERE case_id = $case
-            AND list_contains($ids::VARCHAR[], snapshot_id)""",
+        """WITH cases AS NOT MATERIALIZED (
+            SELECT *, hash(query_id, nullif(history, [])) AS question FROM internal.cases),
+        wanted AS (FROM cases WHERE snapshot_id = $own AND case_id = $case)
+        SELECT c.snapshot_id, c.case_id, c.question, c.gold_answer_id, c.outputs_key, c.missing
+        FROM cases c, wanted w
+        WHERE list_contains($ids::VARCHAR[], c.snapshot_id)
+            AND (c.question = w.question OR c.case_id = $case)
+        QUALIFY row_number() OVER (
+            PARTITION BY c.snapshot_id ORDER BY c.question <> w.question,
+                c.gold_answer_id IS DISTINCT FROM w.gold_answer_id, c.case_id <> $case,
+                c.outputs_key <> w.outputs_key, c.position) = 1""",
         ids=list(snapshot_ids),
+        own=own,
         case=case_id,
     )
     return {row["snapshot_id"]: row for row in rows}
 
 
 def values_of_case(
-    db: Database, shown: Sequence[Evaluation], metrics: Sequence[str], case_id: str
+    db: Database, shown: Sequence[Evaluation], metrics: Sequence[str], ids: Mapping[str, str]
 ) -> dict[str, dict[str, float]]:
-    """By evaluation and metric."""
+    """By evaluation and metric. `ids` has the case's id in each evaluation."""
     found = {}
     for one in shown:  # each apart, so that DuckDB skips the other evaluations' rows
         rows = db.execute(
             """SELECT metric, value FROM internal.case_metrics
             WHERE evaluation_id = $id AND case_id = $case AND value NOT NULL""",
             id=one.evaluation_id,
-            case=case_id,
+            case=ids[one.evaluation_id],
         ).fetchall()
         found[one.evaluation_id] = {name: value for name, value in rows if name in metrics}
     return found

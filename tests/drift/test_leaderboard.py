@@ -114,7 +114,7 @@ def test_refusals_and_notes_give_their_reasons(history):
     for arguments, reason in REFUSED.items():
         assert reason in history.cli("compare", *arguments, status=2).output
     left_out, alike = board(history, "best", "sample", *NDCG)["notes"]
-    assert left_out == "Left out: 8 cases that not all were asked."
+    assert left_out == "Left out: 8 cases that not all were asked, under one id and gold answer."
     assert alike.startswith("best and sample retrieved the same passages")
     assert board(history, "best", "partial", *NDCG)["notes"][0].startswith("partial: Coverage is")
     assert "From 0.797 to 1.000 on 12 cases" in history.cli("compare", "best", "rejudged").stdout

@@ -83,7 +83,7 @@ def test_the_app_has_the_table_and_the_plot(swept):
     workspace, _, found = swept
     browser = TestClient(application(Site(workspace.project)), "http://127.0.0.1")
     address = f"/sweeps/{found['sweep_id']}"
-    assert address in browser.get("/datasets/golden").text
+    assert address in browser.get("/datasets/golden/sweeps").text
     page = browser.get(address).text
     assert all(one["evaluation_id"] in page for one in found["trials"])
     assert page.count('aria-current="true"') == 1

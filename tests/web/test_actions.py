@@ -74,9 +74,9 @@ def test_an_objection_can_be_changed_and_withdrawn_and_a_bad_one_stores_nothing(
     objected(client, "q0", 6, status=409)
     objected(client, "q0", 2, reviewer=" ", status=400)
     objected(client, "q0", 2, text_key="unknown", status=409)
-    objected(client, "q0", 2)
+    objected(client, "q0", 2, note="Why")
     objected(client, "q0", 1, reviewer="ANN")
-    assert remarks(client, "q0") == ["ANN objected: it should be 1 Withdraw"]
+    assert remarks(client, "q0") == ["ANN objected: it should be 1 Why Withdraw"]
     objected(client, "q0", None)
     assert remarks(client, "q0") == listed(client, f"{client.own}/cases", show="objected") == []
     assert workspace.sql("SELECT count(*), count_if(standing) FROM all_labels") == [(3, 0)]

@@ -172,8 +172,8 @@ def test_a_tag_and_a_search_narrow_every_count(site):
 def test_a_cell_says_where_its_case_a_grade_or_its_judge_differs(workspace):
     cases = [case(f"q{n}", "5 judge-b=3", 5) for n in range(4)]
     ids = [workspace.complete(cases[:3], name="first").evaluation_id]
-    ids.append(workspace.complete(cases, model="judge-b", name="b").evaluation_id)
     ids += [workspace.complete(name=f"t{n}", trial=True).evaluation_id for n in range(4)]
+    ids.append(workspace.complete(cases, model="judge-b", name="b").evaluation_id)
     workspace.endpoint.script(faults={"prose": 1})  # for the one answer that is new
     cases[0]["id"], cases[1]["answer"] = "renamed", "Another."
     last = workspace.complete(cases, name="last")
@@ -182,11 +182,28 @@ def test_a_cell_says_where_its_case_a_grade_or_its_judge_differs(workspace):
     assert cells(page, "renamed") == {
         "first": "5",
         "b": "3",
-        "t0": "5",
         "t1": "5",
         "t2": "5",
+        "t3": "5",
         "last": "5",
     }
     assert (cells(page, "q3")["first"], cells(page, "q1")["last"]) == ("", "?")
     assert [one.text for one in page.select(".grid thead a") if "*" in one.text] == ["b*", "b*"]
     assert "holds 6 evaluations" in page.select_one(".notices").text
+
+
+def test_a_case_is_followed_through_new_ids_and_an_old_address_still_opens(workspace):
+    workspace.complete(
+        [case("a", 5, 5), case("b", 2, 5), case("c", 5, 5), case("d", 5, 5)], name="v1"
+    )
+    swapped = [case("a", 1, 5) | {"id": "b"}, case("b", 2, 5) | {"id": "a"}]
+    last = workspace.complete([*swapped, case("c", None, 5), case("d", 5, 5, gold_answer="New.")])
+    own = f"/evaluations/{last.evaluation_id}"
+    with app(workspace) as client:
+        page = opened(client, f"{own}/case", id="b")
+        assert re.search(r"new id.* 1\.00 .* v1 +5\.00", " ".join(page.table.get_text(" ").split()))
+        assert page.find("a", string="v1")["href"].endswith("id=a")
+        assert "Before, in v1" in page.select_one("#case").text
+        assert listed(client, f"{own}/cases", show="edited") == ["d"]
+        grid = opened(client, f"{own}/cases", beside="pruned", case="gone")
+    assert (len(grid.select(".notices li")), list(cells(grid, "c").values())) == (2, ["5", "?"])

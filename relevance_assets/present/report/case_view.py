@@ -123,7 +123,6 @@ def _case(listed: ListedCase, stored: _Stored, earlier: _Stored | None) -> CaseV
         history and f"turn {sum(turn['role'] == 'user' for turn in history) + 1}",
         case["split"] == HOLDOUT and "holdout",
         "added" in listed.filters and "new case",
-        is_edited and "new gold answer",
     )
     origin = (
         case["time"] and f"{case['time']:%F %T} UTC",

@@ -32,6 +32,7 @@ _FILTERS = {
     "rose": "Rose",
     "lost": "Lost its answer or passages",
     "changed": "Outputs changed",
+    "edited": "New gold answer",
     "added": "New case",
     "removed": "No longer in the dataset",
     "fault:not_retrieved": "Evidence not retrieved",
@@ -50,7 +51,7 @@ FLAGS = CHANGES | {OBJECTED: "Grade objected to"}
 FLAGS |= {
     key: title
     for key, title in _FILTERS.items()
-    if key.startswith(("removed", "fault:", "unfound", "failed"))
+    if key.startswith(("lost", "edited", "removed", "fault:", "unfound", "failed"))
 }
 _ORDERS = {
     "fall": "Largest fall first",
@@ -82,12 +83,11 @@ def case_list(
     evaluation: Evaluation,
     baseline: Evaluation | None,
     named: Mapping[str, Named] | None = None,
-    only: str | None = None,
 ) -> CaseList:
     rubrics = list(rubrics_of(evaluation.version).values())
     before = earlier(db, baseline, evaluation) if baseline else None
     ids = {key: one.ids for key, one in (named or {}).items()}
-    return CaseList(db, evaluation, rubrics, before, only, ids)
+    return CaseList(db, evaluation, rubrics, before, ids)
 
 
 def earlier(db: Database, baseline: Evaluation, evaluation: Evaluation) -> ComparedWith:

@@ -51,7 +51,7 @@ SELECT
     c.corrected_mean,  -- The mean that people would have given all cases, in the metric's values. Null under 30 random cases or conversations. <- all_labels.label_low, all_labels.label_high, scores.level
     c.corrected_low,  -- The lower end of its 95% interval.
     c.corrected_high,  -- The upper end of its 95% interval.
-    c.flagged_n,  -- Labels of items that were reviewed for being hard. They are kept out of n. <- all_labels.source
+    c.flagged_n,  -- Labels of items that were reviewed for being hard, and objections. They are kept out of n. <- all_labels.source
     c.flagged_alpha,  -- Ordinal alpha on those alone.
     c.model_n,  -- Labels that a model wrote. <- all_labels.labelled_by
     c.model_alpha,  -- Ordinal alpha on those alone.

@@ -128,7 +128,7 @@ def _check_visitor(request: Request) -> Response | None:
     if not visitor.sees_grades and not path.startswith(REVIEW):
         if path in ("/", REVIEW.rstrip("/")):
             return RedirectResponse(REVIEW)
-        return refusal(request, 403, f"Your link is for labelling, at {REVIEW}.")
+        return refusal(request, 403, "Your link is for labelling.", leads_to_review=True)
     request.state.visitor = visitor
     return None
 
@@ -137,14 +137,15 @@ def wants_a_page(request: Request) -> bool:
     return "text/html" in request.headers.get("accept", "")
 
 
-def refusal(request: Request, status: int, message: str) -> Response:
+def refusal(request: Request, status: int, message: str, leads_to_review: bool = False) -> Response:
     """A page for a person who followed a link, and JSON for a script."""
     if not wants_a_page(request):
         return JSONResponse({"error": message}, status)
+    link = f' <a href="{REVIEW}">Go to the review page</a>' if leads_to_review else ""
     return HTMLResponse(
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>Relevance</title>'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         '<link rel="icon" href="/static/icon.svg"><link rel="stylesheet" href="/static/app.css">'
-        f'<p class="message">{escape(message)}</p></html>',
+        f'<p class="message">{escape(message)}{link}</p></html>',
         status,
     )

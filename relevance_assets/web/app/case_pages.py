@@ -74,10 +74,10 @@ def case_page(
     def work(db: Database) -> Response:
         evaluation = reader.evaluation(db, evaluation_id)
         if (found := timeline(db, evaluation, case_id)) is None:
-            raise _no_case(evaluation, case_id)
+            raise HTTPException(404, _no_case(evaluation, case_id))
         before = _compared_with(reader, db, evaluation, "")
         worse, fixed = changed_cases.named(findings.load(db, evaluation_id))
-        every = cases.case_list(db, evaluation, before, cases.changed(worse, fixed), case_id)
+        every = cases.case_list(db, evaluation, before, cases.changed(worse, fixed))
         panel = _panel(reader, every, case_id, [*worse, *fixed], evidence)
         return reader.respond(
             "case.html", evaluation=evaluation, case_id=case_id, timeline=found, **panel
@@ -89,15 +89,21 @@ def case_page(
 def _grid(reader: Reader, db: Database, evaluation: Evaluation, asked: Asked) -> Response:
     before = _compared_with(reader, db, evaluation, asked.against)
     taken = {evaluation.evaluation_id, before and before.evaluation_id}
-    beside = [reader.evaluation(db, one) for one in dict.fromkeys(asked.beside) if one not in taken]
+    of_dataset = report_queries.of_dataset(db, evaluation.dataset)
+    wanted, notices = set(asked.beside) - taken, []
+    beside = [one for one in of_dataset if one.evaluation_id in wanted]
+    if len(beside) < len(wanted):
+        notices.append(
+            "An evaluation that this address names is left out. It may have been pruned."
+        )
     others = [*filter(None, [before]), *beside]
-    notices = []
     if len(others) >= grid.MOST:
         others, beside = others[: grid.MOST - 1], beside[: grid.MOST - 1 - bool(before)]
-        notices.append(f"The grid holds {grid.MOST} evaluations, so the others are left out.")
-    own, found = findings.load(db, evaluation.evaluation_id), None
+        notices.append(f"The grid holds {grid.MOST} evaluations, so the older ones are left out.")
+    own, found, uncounted = findings.load(db, evaluation.evaluation_id), None, {}
     try:
         found = _findings_against(reader, evaluation, before, own, asked.show)
+        uncounted = cases.CHANGES if found is None else {}
     except RelevanceError as error:
         if asked.show in cases.CHANGES:
             raise
@@ -112,10 +118,14 @@ def _grid(reader: Reader, db: Database, evaluation: Evaluation, asked: Asked) ->
     every = cases.case_list(db, evaluation, before, named)
     selection = Selection(asked.show, asked.order, cases.tag_of(asked.tag), asked.search)
     shown = grid.grid(every, others, named, selection, CASES_A_PAGE, asked.page, asked.case)
-    panel: dict[str, Any] = {"panel": None}
-    if asked.case is not None:
-        panel = _panel(reader, every, asked.case, [*worse, *fixed], asked.evidence)
-    of_dataset = report_queries.of_dataset(db, evaluation.dataset)
+    panel = _panel(reader, every, asked.case, [*worse, *fixed], asked.evidence)
+    if asked.case is not None and not panel["panel"]:
+        notices.append(_no_case(evaluation, asked.case))
+    if by_judge := grid.moved_by_judge(every):
+        notices.append(
+            f"On {by_judge}, the two had different judges. Fell, Rose and the arrows count what "
+            "the change of judge did too."
+        )
     kept = asked.model_dump(include={"against", "show", "order", "tag", "search"})
     return reader.respond(
         "grid.html",
@@ -124,8 +134,9 @@ def _grid(reader: Reader, db: Database, evaluation: Evaluation, asked: Asked) ->
         every=[*of_dataset, *(one for one in others if one.dataset != evaluation.dataset)],
         grid=shown,
         size=CASES_A_PAGE,
+        is_regraded=bool(every.earlier and every.earlier.rescored),
         asked=kept | {"beside": [one.evaluation_id for one in beside]},
-        uncounted=cases.CHANGES if found is None and not notices else {},
+        uncounted=uncounted,
         notices=notices,
         **panel,
     )
@@ -162,16 +173,14 @@ def _findings_against(
 def _panel(
     reader: Reader,
     every: CaseList,
-    case_id: str,
+    case_id: str | None,
     changed: Sequence[ChangedCase],
     evidence: str | None,
 ) -> dict[str, Any]:
     """What panel.html needs."""
-    if (panel := case_panel.panel(every, case_id, changed)) is None:
-        raise _no_case(every.evaluation, case_id)
     invited = reader.request.state.visitor.name
     return {
-        "panel": panel,
+        "panel": None if case_id is None else case_panel.panel(every, case_id, changed),
         "evidence": evidence,
         "reviewer": invited or login(),
         "is_invited": invited is not None,
@@ -179,5 +188,5 @@ def _panel(
     }
 
 
-def _no_case(evaluation: Evaluation, case_id: str) -> HTTPException:
-    return HTTPException(404, f"Evaluation {evaluation.title} has no case {case_id}.")
+def _no_case(evaluation: Evaluation, case_id: str) -> str:
+    return f"Evaluation {evaluation.title} has no case {case_id}."

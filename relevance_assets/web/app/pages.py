@@ -144,12 +144,14 @@ def leaderboard_page(
 
 @router.get("/datasets/{name}/judge")
 def judge_page(reader: CurrentReader, name: str, evaluation: str = "") -> Response:
+    is_behind = reader.request.app.state.refresher.is_behind
+
     def work(db: Database) -> Response:
         reader.require_dataset(db, name)
         chosen = reader.evaluation(db, evaluation) if evaluation else last_judged(db, name)
         if chosen is None:
             return reader.respond("not_evaluated.html")
         found = judging.judge_page(db, chosen, reader.project.config.calibration)
-        return reader.respond("judge.html", judged=chosen, found=found)
+        return reader.respond("judge.html", judged=chosen, found=found, is_behind=is_behind)
 
     return reader.when_ready(work)

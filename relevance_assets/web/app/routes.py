@@ -26,6 +26,7 @@ from relevance_assets.web.app.access import (
 )
 from relevance_assets.web.app.background import Background, NotYetError
 from relevance_assets.web.app.reading import Reader
+from relevance_assets.web.review.refresher import Refresher
 
 MAX_BODY = 100_000  # bytes
 COOKIE_SECONDS = 365 * 24 * 3600
@@ -41,6 +42,7 @@ def application(site: Site) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.site, app.state.background = site, Background()
+    app.state.refresher = Refresher()
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY)
     app.add_middleware(BaseHTTPMiddleware, dispatch=guard)
     for kind in (RelevanceError, RequestValidationError, HTTPException):

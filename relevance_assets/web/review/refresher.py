@@ -21,6 +21,10 @@ class Refresher:
         self._noting, self._working = threading.Lock(), threading.Lock()
         self._timer = threading.Timer(0, self.catch_up)
 
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._changed) or self._working.locked()
+
     def changed(self, project: Project, evaluation: Evaluation) -> None:
         with self._noting:
             self._changed[evaluation.evaluation_id] = project, evaluation

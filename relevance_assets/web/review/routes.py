@@ -33,10 +33,9 @@ _STATIC = Path(__file__).parent / "static"
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    app.state.refresher = refresher = Refresher()
     app.state.live_calibration = LiveCalibration()
     yield
-    await run_in_threadpool(refresher.catch_up)
+    await run_in_threadpool(app.state.refresher.catch_up)
 
 
 def _refresher(request: Request) -> Refresher:
@@ -91,7 +90,7 @@ class RubricView:
     prompt: str
     waiting: int
     labels: int  # people's, that count towards calibration
-    hard_labels: int  # of items that were picked for being hard, which don't
+    hard_labels: int  # of hard items, and objections, which don't
     calibrated: bool
     verdict: str | None
 

@@ -154,7 +154,7 @@ export function drawStatus(status, asked) {
   }
   $("calibration").replaceChildren(...Object.values(status.rubrics).map((rubric) => {
     const { labels, hard_labels: hard, calibrated } = rubric;
-    const apart = hard ? `, and ${hard} of hard items, kept apart` : "";
+    const apart = hard ? `, and ${hard} outside the audit, kept apart` : "";
     const count = labels < status.min_items ? `${labels} of ${status.min_items}` : labels;
     return element("p", { title: rubric.verdict ?? "" }, `${rubric.title}: `,
       element("span", { className: calibrated ? "good" : "warn" }, calibrated ? "calibrated" : "not calibrated"),
