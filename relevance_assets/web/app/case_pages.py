@@ -88,18 +88,10 @@ def case_page(
 
 def _grid(reader: Reader, db: Database, evaluation: Evaluation, asked: Asked) -> Response:
     before = _compared_with(reader, db, evaluation, asked.against)
-    taken = {evaluation.evaluation_id, before and before.evaluation_id}
+    compared = [evaluation, *filter(None, [before])]
     of_dataset = report_queries.of_dataset(db, evaluation.dataset)
-    wanted, notices = set(asked.beside) - taken, []
-    beside = [one for one in of_dataset if one.evaluation_id in wanted]
-    if len(beside) < len(wanted):
-        notices.append(
-            "An evaluation that this address names is left out. It may have been pruned."
-        )
-    others = [*filter(None, [before]), *beside]
-    if len(others) >= grid.MOST:
-        others, beside = others[: grid.MOST - 1], beside[: grid.MOST - 1 - bool(before)]
-        notices.append(f"The grid holds {grid.MOST} evaluations, so the older ones are left out.")
+    beside, notices = _beside(compared, of_dataset, asked.beside)
+    others = [*compared[1:], *beside]
     own, found, uncounted = findings.load(db, evaluation.evaluation_id), None, {}
     try:
         found = _findings_against(reader, evaluation, before, own, asked.show)
@@ -140,6 +132,20 @@ def _grid(reader: Reader, db: Database, evaluation: Evaluation, asked: Asked) ->
         notices=notices,
         **panel,
     )
+
+
+def _beside(
+    compared: Sequence[Evaluation], newest_first: Sequence[Evaluation], ids: Sequence[str]
+) -> tuple[list[Evaluation], list[str]]:
+    """The further evaluations to show, and what to say of those that are not shown."""
+    wanted = set(ids) - {one.evaluation_id for one in compared}
+    found = [one for one in newest_first if one.evaluation_id in wanted]
+    room, notices = grid.MOST - len(compared), []
+    if len(found) < len(wanted):
+        notices.append("An evaluation in this address is left out. It may have been pruned.")
+    if len(found) > room:
+        notices.append(f"The grid holds {grid.MOST} evaluations, so the older ones are left out.")
+    return found[:room], notices
 
 
 def _compared_with(
