@@ -7,7 +7,7 @@ import pytest
 from relevance_assets.web.report.files import write_report
 from tests.support import story
 from tests.support.browser import open_page, page  # noqa: F401
-from tests.support.processes import start
+from tests.support.processes import start, until
 
 pytestmark = pytest.mark.system
 
@@ -140,6 +140,7 @@ def test_every_page_fits_a_phone(site):
     paths += [f"/datasets/support{one}" for one in ("", "/judge", "/sweeps", "/leaderboard")]
     with open_page(viewport={"width": 360, "height": 740}, color_scheme="dark") as phone:
         for path in paths:
+            # A page that is still being worked out reloads itself, and would cut off the next.
+            until(lambda path=path: "refresh" not in phone.request.get(site.url + path).headers)
             phone.goto(site.url + path)
-            phone.locator("h1:not([role=status])").wait_for(state="attached")
             assert phone.evaluate("document.documentElement.scrollWidth") == 360, path
