@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from relevance_assets.domain.evaluations import Evaluation
-from relevance_assets.warehouse.case_list import RENAMED, renamed_keys
+from relevance_assets.warehouse.case_tables import RENAMED, renamed_keys
 from relevance_assets.warehouse.database import Database, Row
 
 _VALUES = f"""

@@ -17,7 +17,8 @@ from relevance_assets.present.report import case_view
 from relevance_assets.present.report.side_view import CLIP, DEPTH
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.warehouse import results
-from relevance_assets.warehouse.case_list import CaseList, ComparedWith, Selection
+from relevance_assets.warehouse.case_list import CaseList, Selection
+from relevance_assets.warehouse.case_tables import ComparedWith
 from relevance_assets.warehouse.database import Database
 
 MAX_CASES, MAX_PASSAGES = 2_000, 12_000  # read for the one-file report, which takes as many as fit

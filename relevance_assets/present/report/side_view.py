@@ -7,7 +7,7 @@ from typing import NamedTuple
 from relevance_assets.domain.scales import Level
 from relevance_assets.present.report.marked_text import MarkedText, Piece
 from relevance_assets.rubrics import Rubric
-from relevance_assets.warehouse.case_list import label_slack
+from relevance_assets.warehouse.case_tables import label_slack
 from relevance_assets.warehouse.database import Row
 
 DEPTH, CLIP = 100, 4_000  # the passages or sentences of one case, and the characters of one text
