@@ -21,7 +21,7 @@ class State:
     candidate: Evaluation | None = None  # the last that a gate has tested since
     sweeps: Sequence[Sweep] = ()  # the last one
 
-    def calm(self, tones: Mapping[str, Tone]) -> tuple[bool, ...]:
+    def place_by_trouble(self, tones: Mapping[str, Tone]) -> tuple[bool, ...]:
         """A key that sorts the dataset in the worst trouble first. `tones` are by evaluation."""
         released, gated = (
             one and tones.get(one.evaluation_id) for one in (self.latest, self.candidate)

@@ -9,6 +9,7 @@ import uuid
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.rubrics import rubrics_of
+from relevance_assets.trust.review import require_grade
 from relevance_assets.warehouse import remarks, reviews
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.reviews import Version
@@ -25,9 +26,8 @@ def store(
     """In place of this person's last objection to that text. With no grade, it is withdrawn."""
     if not (place := reviews.places(db, evaluation, [text_key]).get(text_key)):
         raise RelevanceError(f"Evaluation {evaluation.title} has no such item.")
-    scale = rubrics_of(evaluation.version)[place.rubric].scale
-    if grade is not None and grade not in scale.grades:
-        raise RelevanceError(f"This rubric has {len(scale.levels)} levels, not {grade}.")
+    if grade is not None:
+        require_grade(rubrics_of(evaluation.version)[place.rubric].scale, grade)
     if grade and not note:  # a change of grade keeps the reason that was given
         said, person = remarks.of_texts(db, evaluation.dataset, [text_key]), reviewer.lower()
         own = (one for one in said[text_key] if (one.reviewer or "").lower() == person)

@@ -131,6 +131,11 @@ def _opinion(scale: Scale, version: Version) -> Opinion:
     return Opinion(version.reviewer or "", label, version.note)
 
 
+def require_grade(scale: Scale, grade: int) -> None:
+    if grade not in scale.grades:
+        raise Refused(f"This rubric has {len(scale.levels)} levels, not {grade}.")
+
+
 def new_source(name: ItemName, versions: Versions) -> ReviewSource:
     """Once the audit has asked for a text, it stays a part of the random sample."""
     return "audit" if versions.latest and versions.latest.source == "audit" else name.source
@@ -173,8 +178,7 @@ class ItemReview:
         return rubrics_of(self.evaluation.version)[self.place.rubric].scale
 
     def label(self, change_id: str, task: Task, grade: int, note: str | None) -> Revealed:
-        if grade not in self.scale.grades:
-            raise Refused(f"This rubric has {len(self.scale.levels)} levels, not {grade}.")
+        require_grade(self.scale, grade)
         label_id = self._id("label", change_id)
         if self._versions_with(label_id):
             return self._revealed()

@@ -12,11 +12,9 @@ from relevance_assets.evaluation.complete import record_gate
 from relevance_assets.present.report import gather
 from relevance_assets.warehouse import evaluations
 from relevance_assets.web.app import reading
-from relevance_assets.web.app.access import Site
 from relevance_assets.web.app.background import Background, NotYetError
-from relevance_assets.web.app.routes import application
-from relevance_assets.web.report import charts
 from relevance_assets.web.report.files import write_report
+from tests.support.pages import app
 from tests.support.project import case
 
 MARKUP = '<img src=x id="made">'
@@ -34,21 +32,17 @@ def release(legal, version=""):
 
 @pytest.fixture(scope="module")
 def site(shared_workspace):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(charts, "_draw", lambda *_: "")  # slow
-        patch.setattr(reading, "PATIENCE", 120)
-        patch.setattr(reading, "CASES_PATIENCE", 120)
-        site = shared_workspace
-        made = [
-            site.complete(release(5), name="good"),
-            site.complete(release(4, "b"), name=MARKUP),
-            site.up_to(
-                "drift_reports", release(1, "c")[:-1], name="bad", meta={"secret-key": "secret"}
-            ),
-            site.complete(release(5), name="other", model=OTHER_JUDGE),
-        ]
-        site.good, site.fair, site.bad, site.other = (one.evaluation_id for one in made)
-        site.client = TestClient(application(Site(site.project)), base_url="http://127.0.0.1")
+    site = shared_workspace
+    made = [
+        site.complete(release(5), name="good"),
+        site.complete(release(4, "b"), name=MARKUP),
+        site.up_to(
+            "drift_reports", release(1, "c")[:-1], name="bad", meta={"secret-key": "secret"}
+        ),
+        site.complete(release(5), name="other", model=OTHER_JUDGE),
+    ]
+    site.good, site.fair, site.bad, site.other = (one.evaluation_id for one in made)
+    with app(site) as site.client:
         yield site
 
 

@@ -70,13 +70,20 @@ class Named(NamedTuple):
     ids: Sequence[str]
 
 
-def changed(worse: Sequence[ChangedCase], fixed: Sequence[ChangedCase]) -> dict[str, Named]:
-    ids = {
-        NEWLY_FAILING: [one.case_id for one in worse if one.is_new],
-        AGAINST_RELEASE: [one.case_id for one in worse if not one.is_new],
-        FIXED: [one.case_id for one in fixed],
+def by_change(
+    worse: Sequence[ChangedCase], fixed: Sequence[ChangedCase]
+) -> dict[str, Sequence[ChangedCase]]:
+    """By the keys of `CHANGES`. The overview counts these, and the filters select them."""
+    return {
+        NEWLY_FAILING: [one for one in worse if one.is_new],
+        AGAINST_RELEASE: [one for one in worse if not one.is_new],
+        FIXED: fixed,
     }
-    return {key: Named(title, ids[key]) for key, title in CHANGES.items()}
+
+
+def changed(worse: Sequence[ChangedCase], fixed: Sequence[ChangedCase]) -> dict[str, Named]:
+    groups = by_change(worse, fixed).items()
+    return {key: Named(CHANGES[key], [one.case_id for one in own]) for key, own in groups}
 
 
 def case_list(

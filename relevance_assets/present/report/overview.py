@@ -9,7 +9,7 @@ from relevance_assets.present.drift import Drift
 from relevance_assets.present.headline import Headline
 from relevance_assets.present.level import level
 from relevance_assets.present.page import ChangedCases, Status, Tone
-from relevance_assets.present.report.cases import AGAINST_RELEASE, FIXED, NEWLY_FAILING
+from relevance_assets.present.report.cases import FIXED, by_change
 from relevance_assets.present.summary import Summary
 from relevance_assets.present.trust import State
 
@@ -35,14 +35,9 @@ def lede(summary: Summary, headline: Headline) -> str:
 
 
 def changed(summary: Summary) -> list[ChangedCases]:
-    worse, first = summary.newly_failing, summary.newly_failing[:5]
-    groups = (
-        (NEWLY_FAILING, [one for one in worse if one.is_new], changed_cases.title),
-        (AGAINST_RELEASE, [one for one in worse if not one.is_new], changed_cases.title),
-        (FIXED, summary.fixed, changed_cases.title_of_fixed),
-    )
-    found = []
-    for key, cases, title in groups:
+    found, first = [], summary.newly_failing[:5]
+    for key, cases in by_change(summary.newly_failing, summary.fixed).items():
+        title = changed_cases.title_of_fixed if key == FIXED else changed_cases.title
         shown = cases[:3] if key == FIXED else [one for one in cases[:5] if one in first]
         if cases:
             found.append(ChangedCases(title(cases), key, shown, len(cases) - len(shown)))

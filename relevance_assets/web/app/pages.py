@@ -37,7 +37,7 @@ def front_page(reader: CurrentReader) -> Response:
                 seconds = max(0.0, deadline - time.monotonic())
                 found[one.evaluation_id] = reader.overview(one, seconds)
     tones = {own: overview.tone for own, overview in found.items()}
-    states.sort(key=lambda state: state.calm(tones))
+    states.sort(key=lambda state: state.place_by_trouble(tones))
     reader.dataset = states[0].name if states else None
     return reader.respond(
         "front.html",
@@ -69,7 +69,7 @@ def dataset_page(reader: CurrentReader, name: str, page: PageNumber = 1) -> Resp
 def evaluation_page(reader: CurrentReader, evaluation_id: str) -> Response:
     with reader.open() as db:
         evaluation = reader.evaluation(db, evaluation_id)
-        overview = reader.overview(evaluation, reading.PATIENCE)
+        overview = reader.overview(evaluation)
     return reader.respond(
         "evaluation.html",
         evaluation=evaluation,
