@@ -11,7 +11,6 @@ import pytest
 import relevance_assets as relevance
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.project import Workspace, case, without_dagster, without_suites
-from tests.support.reports import without_reports
 
 
 @pytest.fixture(autouse=True)
@@ -113,7 +112,6 @@ def test_a_passage_that_is_json_gets_one_score():
     assert len(relevance.judge_passages("Which colours?", ['["red", "green"]'])) == 1
 
 
-@without_reports()
 def test_outputs_for_a_configured_dataset_need_only_an_id_or_the_query(workspace):
     workspace.write([{"id": "a", "query": "Why?"}])
     workspace.configure(datasets={"support": {"path": "golden.jsonl", "columns": {"answer": "A"}}})
@@ -136,7 +134,6 @@ def system(query, broken=()):
     return f"About {query} [[answer {1 if query in broken else 5}]]"
 
 
-@without_reports()
 def test_a_gate_in_a_test_goes_green_then_red_and_names_the_cases(workspace):
     relevance.evaluate(QUESTIONS, dataset="other", system=system, trial=True)
     assert relevance.gate(QUESTIONS, dataset="other", system=system).outcome == "inconclusive"
@@ -154,7 +151,6 @@ def test_a_gate_in_a_test_goes_green_then_red_and_names_the_cases(workspace):
     assert named == {f"q{n}" for n in range(5, 17)}
 
 
-@without_reports()
 def test_only_a_gate_that_passed_can_be_asserted(workspace):
     with pytest.raises(AssertionError):
         relevance.gate(QUESTIONS[:1], dataset="new", system=system).assert_passed()
@@ -162,7 +158,6 @@ def test_only_a_gate_that_passed_can_be_asserted(workspace):
         relevance.evaluate(QUESTIONS[:1], dataset="new", system=system).assert_passed()
 
 
-@without_reports()
 def test_unrelated_calls_are_not_each_others_baseline(workspace, monkeypatch):
     def is_its_own_baseline(test, name):
         monkeypatch.setenv("PYTEST_CURRENT_TEST", f"{test} (call)")
@@ -175,7 +170,6 @@ def test_unrelated_calls_are_not_each_others_baseline(workspace, monkeypatch):
     assert not is_its_own_baseline("test_two", "a")
 
 
-@without_reports()
 def test_a_configured_dataset_lends_its_settings_but_for_those_that_are_bound(workspace):
     workspace.write(QUESTIONS[:1])
     workspace.configure(support={"function": "absent:ask", "settings": {"grade": 2, "k": 1}})

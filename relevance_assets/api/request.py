@@ -21,7 +21,6 @@ from relevance_assets.project.locks import lock_dataset
 from relevance_assets.project.observer import Observer
 from relevance_assets.project.targets import Target, targets
 from relevance_assets.sources.systems import InMemory
-from relevance_assets.warehouse import evaluations
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,13 +90,12 @@ class Request:
                 "gate()" if self.gated else "evaluate()",
             )
             try:
-                made = execute(project, dataset, options, observer, reason, gated=self.gated)
+                summary = execute(project, dataset, options, observer, reason, gated=self.gated)
             except RelevanceError as error:
                 error.args = (str(error).replace(str(file), _THE_CASES),)
                 raise
-        with project.warehouse.open() as db:
-            warnings = [*self._warnings, *evaluations.get(db, made).warnings]
-        return result_of(project, made, [one.replace(str(file), _THE_CASES) for one in warnings])
+        warnings = [*self._warnings, *summary.evaluation.warnings]
+        return result_of(project, summary, [one.replace(str(file), _THE_CASES) for one in warnings])
 
     def _target(self, project: Project, file: Path, held: ExitStack) -> Target:
         """Cases in memory are written to `file`."""

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.findings import Outcome
 from relevance_assets.project.folder import Project
-from relevance_assets.project.reports import report_path
 from relevance_assets.warehouse import evaluations
 from relevance_assets.warehouse.findings import Condition
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from relevance_assets.present.summary import Summary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,12 +53,14 @@ class Result:
         return self._html
 
 
-def result_of(project: Project, evaluation_id: str, warnings: Sequence[str]) -> Result:
+def result_of(project: Project, summary: "Summary", warnings: Sequence[str]) -> Result:
     from relevance_assets.present import assertion, notebook
-    from relevance_assets.present.summary import summarize
+    from relevance_assets.web.report.files import write_report
 
-    summary = summarize(project, evaluation_id)
     evaluation, gate = summary.evaluation, summary.explicit_gate
+    evaluation_id, why_not = evaluation.evaluation_id, ""
+    if gate and gate.outcome != "pass":
+        why_not = assertion.message(summary, warnings, write_report(project, evaluation_id))
     with project.warehouse.open() as db:
         return Result(
             evaluation_id=evaluation_id,
@@ -71,5 +74,5 @@ def result_of(project: Project, evaluation_id: str, warnings: Sequence[str]) -> 
             outcome=gate.outcome if gate else None,
             conditions=gate.conditions if gate else (),
             _html=notebook.html(summary, warnings),
-            _why_not=assertion.message(summary, warnings, report_path(project, evaluation)),
+            _why_not=why_not,
         )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from relevance_assets import quality
 from relevance_assets.cli import run_days
 from relevance_assets.cli.shell import (
     DONE,
@@ -185,16 +186,17 @@ def planned(
 def evaluate(
     shell: Shell, target: "Target", options: "Options", reason: str, *, gated: bool = False
 ) -> "Summary":
+    if not target.project.warehouse.path.exists():
+        quality.prepare()  # a first run is sure to need Great Expectations
     with shell.observer() as observer:
         from relevance_assets.defs.execution import execute
         from relevance_assets.evaluation.run import Run
-        from relevance_assets.present.summary import summarize
         from relevance_assets.project import last_system
         from relevance_assets.sources.systems.received import has_outputs
 
         project = target.project.with_budget_left()
         try:
-            made = execute(project, target.dataset, options, observer, reason, gated=gated)
+            summary = execute(project, target.dataset, options, observer, reason, gated=gated)
         except (RelevanceError, KeyboardInterrupt):
             run = Run(project, target.dataset, "", options)
             if run.asks_system and has_outputs(run.kept_outputs):
@@ -204,7 +206,7 @@ def evaluate(
                 )
             raise
         last_system.remember(target)
-        return summarize(target.project, made)
+        return summary
 
 
 def report(shell: Shell, summaries: list["Summary"], *, details: bool = False, **top: Any) -> None:

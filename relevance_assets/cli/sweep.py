@@ -100,7 +100,8 @@ def command(
         from relevance_assets.defs.execution import execute
 
         with shell.observer() as observer:
-            return execute(project, target.dataset, trial, observer, "relevance sweep")
+            made = execute(project, target.dataset, trial, observer, "relevance sweep")
+        return made.evaluation.evaluation_id
 
     sweep, usage = run_sweep(grid, evaluate, lambda text: click.echo(printable(text), err=True))
     last_system.remember(target)

@@ -2,20 +2,20 @@
 
 import signal
 import threading
-import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import dagster as dg
 
 from relevance_assets.defs.build import of_dataset
+from relevance_assets.defs.event_log import staying_connected
 from relevance_assets.defs.instance import explaining_damage, open_instance
 from relevance_assets.defs.resources import GATED, REASON, Dataset
 from relevance_assets.domain.errors import RelevanceError, causes
 from relevance_assets.evaluation.run import Options
+from relevance_assets.present.summary import Summary
 from relevance_assets.project.folder import Project
 from relevance_assets.project.observer import Observer
-from relevance_assets.warehouse import evaluations
 
 
 def execute(
@@ -24,14 +24,24 @@ def execute(
     options: Options,
     observer: Observer,
     reason: str,
-    only: Sequence[str] = (),
     *,
     gated: bool = False,
-) -> str:
-    """Materializes the dataset's assets, or `only` these. Returns the evaluation's id."""
-    project = project.on(name, project.day)
+) -> Summary:
+    """Materializes the dataset's assets."""
+    project, found = project.on(name, project.day), list[Summary]()
     project.require_file(name)
-    dataset = Dataset(name, project, lambda: project, observer, browsed=False)
+    dataset = Dataset(
+        name, project, lambda: project, observer, browsed=False, on_summary=found.append
+    )
+    run_job(dataset, options, {REASON: reason} | ({GATED: "true"} if gated else {}))
+    return found[0]
+
+
+def run_job(
+    dataset: Dataset, options: Options, tags: Mapping[str, str], only: Sequence[str] = ()
+) -> None:
+    """With `only`, just those assets."""
+    project = dataset.project
     job = of_dataset(dataset).resolve_job_def(dataset.job_name(drift=options.probe == "always"))
     # Only in the Launchpad do outputs make a trial unasked.
     given = options.model_dump(exclude_none=True) | {"trial": bool(options.trial)}
@@ -39,16 +49,19 @@ def execute(
         "resources": {dataset.resource: {"config": given}},
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
     }
-    run_id = str(uuid.uuid4())
-    with explaining_damage(project), open_instance(project) as instance, _keeping_sigterm():
+    with (
+        explaining_damage(project),
+        open_instance(project) as instance,
+        staying_connected(instance),
+        _keeping_sigterm(),
+    ):
         try:
             job.execute_in_process(
                 config,
                 instance,
                 asset_selection=[dataset.key(table) for table in only] or None,
                 partition_key=project.day.isoformat() if project.day else None,
-                run_id=run_id,
-                tags={REASON: reason} | ({GATED: "true"} if gated else {}),
+                tags=tags,
             )
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None
@@ -56,9 +69,6 @@ def execute(
             if own := _own_error(error):
                 raise own from None
             raise
-    with project.warehouse.open() as db:
-        made, *_ = evaluations.select(db, "run_id = $run", run=run_id)
-    return made.evaluation_id
 
 
 @contextmanager

@@ -16,8 +16,10 @@ from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.evaluation import handover
 from relevance_assets.evaluation.run import Run
 from relevance_assets.evaluation.steps import STEPS, Step
+from relevance_assets.present.summary import summarize
 from relevance_assets.quality.failures import require
 from relevance_assets.sources.reading import BadRows
+from relevance_assets.web.report.files import write_report
 
 Result = dg.MaterializeResult[EvaluationId] | dg.AssetCheckResult
 _STEPS = {step.name: step for step in STEPS}
@@ -65,12 +67,20 @@ class _Work:
             context.instance.add_run_tags(run.run_id, metadata.run_tags(made))
         for name in filter(self._is_selected, step.assets):
             if name == "report":
-                self._made[name] = metadata.of_report(self._dataset, run, made)
+                self._made[name] = self._report(made)
             elif self._shows(name):
                 self._made[name] = metadata.of_rows(run, made, name)
         if step.name in checks.CHECKS and (step.suite or self._shows(step.name)):
             self._checked[step.name] = checks.of_step(run, step, made, suite)
         require(suite)
+
+    def _report(self, made: Evaluation) -> dg.MaterializeResult[EvaluationId]:
+        """A command has somebody waiting for it, who can ask for the file. Other runs write it."""
+        dataset, run = self._dataset, self._run
+        summary = summarize(run.project, made.evaluation_id)
+        dataset.on_summary(summary)
+        file = write_report(run.project, made.evaluation_id) if dataset.browsed else None
+        return metadata.of_report(dataset, run, summary, file)
 
     def results(self) -> Iterator[Result]:
         for name, made in self._made.items():

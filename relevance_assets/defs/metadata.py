@@ -3,6 +3,8 @@
 import base64
 import re
 from collections.abc import Mapping, Sequence
+from html import escape
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -13,15 +15,15 @@ from relevance_assets.defs.resources import EXPERIMENT, MODEL, NAME, Dataset
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
 from relevance_assets.domain.keys import digest
 from relevance_assets.evaluation.run import Run
-from relevance_assets.project.reports import report_path
+from relevance_assets.present.report import verdict
+from relevance_assets.present.summary import Summary
 from relevance_assets.rubrics import rubric_of
 from relevance_assets.rubrics.metrics import Metrics
-from relevance_assets.text.plain import listed
+from relevance_assets.text.plain import listed, one_line
 from relevance_assets.warehouse import own_rows, results
-from relevance_assets.warehouse.database import Database
+from relevance_assets.warehouse.results import Mean
 from relevance_assets.warehouse.schema import column_types
 from relevance_assets.warehouse.tables import Column, tables
-from relevance_assets.web.report import overviews
 
 Metadata = dict[str, Any]
 
@@ -64,7 +66,7 @@ def of_rows(run: Run, evaluation: Evaluation, name: str) -> dg.MaterializeResult
         if name == "scores":
             found["grades"] = _picture(evaluation, results.spread(db, own))
         if name == "case_metrics":
-            numbers = _means(db, evaluation)
+            numbers = _headlines(evaluation, results.means(db, own))
         if name == "drift_reports":
             found["cause"] = evaluation.cause or "no baseline"
             numbers = {
@@ -80,29 +82,24 @@ def of_rows(run: Run, evaluation: Evaluation, name: str) -> dg.MaterializeResult
 
 
 def of_report(
-    dataset: Dataset, run: Run, evaluation: Evaluation
+    dataset: Dataset, run: Run, summary: Summary, file: Path | None
 ) -> dg.MaterializeResult[EvaluationId]:
     """Its finding is shown in full, for a UI from which the page can't be reached."""
-    path, found = report_path(run.project, evaluation), Metadata()
-    if link := reports.link(run.project, path, seen_in_own_ui=not dataset.browsed):
+    evaluation, (finding, statuses) = summary.evaluation, verdict(summary)
+    found: Metadata = {}
+    if link := reports.link(run.project, evaluation, seen_in_own_ui=not dataset.browsed):
         found["report"] = dg.MetadataValue.url(link)
-    if overview := overviews.stored(run.project, evaluation):
-        found["finding"] = str(overview.headline)
-        rows = [
-            {"question": one.title, "answer": one.answer, "reason": one.reason}
-            for one in overview.statuses
-        ]
-        found["status"] = as_table(rows)
-    with run.warehouse() as db:
-        found["means"] = _means(db, evaluation)  # in an object, so that they are not plotted twice
-    return _result(evaluation, found | {"path": dg.MetadataValue.path(path)})
+    rows = [{"question": one.title, "answer": one.answer, "reason": one.reason} for one in statuses]
+    found |= {"finding": str(finding), "status": as_table(rows)}
+    found["means"] = _headlines(evaluation, summary.means)  # in an object, or they'd be plotted
+    return _result(evaluation, found | ({"path": dg.MetadataValue.path(file)} if file else {}))
 
 
 def as_lines(report: dg.MaterializeResult[EvaluationId]) -> list[str]:
     shown: Metadata = dict(report.metadata or {})
     means = [f"{name} {mean:.2f}" for name, mean in shown["means"].items() if mean is not None]
     place = (shown.get("report") or shown["path"]).value
-    return [shown.get("finding", ""), f"Means: {listed(means)}", f"Its report: {place}"]
+    return [shown["finding"], f"Means: {listed(means)}", f"Its report: {place}"]
 
 
 def _result(
@@ -129,8 +126,8 @@ def _data_version(name: str, made: Evaluation) -> str | None:
     return None
 
 
-def _means(db: Database, evaluation: Evaluation) -> dict[str, float | None]:
-    about, means = Metrics.of(evaluation.version), results.means(db, evaluation.evaluation_id)
+def _headlines(evaluation: Evaluation, means: Mapping[str, Mean]) -> dict[str, float | None]:
+    about = Metrics.of(evaluation.version)
     return {name: mean.mean for name, mean in means.items() if about[name].headline}
 
 
@@ -151,26 +148,23 @@ def as_table(rows: Sequence[Mapping[str, Any]]) -> dg.MetadataValue[Any]:
 
 
 def _picture(evaluation: Evaluation, spread: Mapping[str, list[int]]) -> dg.MetadataValue[Any]:
-    import vl_convert
-
-    values = [
-        {"rubric": name, "grade": level, "items": count}
-        for name, counts in spread.items()
+    """A bar for each grade. As SVG, it is drawn by the browser of whoever looks at it."""
+    lines: list[str] = []
+    for name, counts in spread.items():
+        lines.append(f'<text font-weight="bold">{escape(name)}</text>')
         for level, count in zip(
             rubric_of(evaluation.version[name]).scale.names, counts, strict=True
-        )
-    ]
-    chart = {
-        "data": {"values": values},
-        "mark": "bar",
-        "width": 160,
-        "height": 110,
-        "encoding": {
-            "column": {"field": "rubric", "title": None},
-            "x": {"field": "grade", "type": "ordinal", "sort": None},
-            "y": {"field": "items", "type": "quantitative"},
-        },
-        "resolve": {"scale": {"x": "independent", "y": "independent"}},
-    }
-    image = base64.b64encode(vl_convert.vegalite_to_png(chart)).decode()
-    return dg.MetadataValue.md(f"![How many items got each grade](data:image/png;base64,{image})")
+        ):
+            end = 170 + 220 * count // max(1, *counts)
+            lines.append(
+                f'<text x="162" text-anchor="end">{escape(one_line(level)[:22])}</text>'
+                f'<path d="M170 -4H{end}" stroke="#4c78a8" stroke-width="13"/>'
+                f'<text x="{end + 6}">{count:,}</text>'
+            )
+    rows = (f'<g transform="translate(8 {18 * n})">{line}</g>' for n, line in enumerate(lines, 1))
+    svg = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="470" height="{18 * len(lines) + 10}" '
+        f'font-family="sans-serif" font-size="12" style="background:white">{"".join(rows)}</svg>'
+    )
+    image = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    return dg.MetadataValue.md(f"![How many items got each grade]({image})")

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.evaluation.run import Options, Run
+from relevance_assets.present.summary import Summary
 from relevance_assets.project.folder import Project
 from relevance_assets.project.observer import Observer
 
@@ -43,6 +44,7 @@ class Dataset:
     reload: Callable[[], Project]  # as it is now
     observer: Observer | None = None  # by default, the run's log
     browsed: bool = True  # False where no UI loads these definitions
+    on_summary: Callable[[Summary], None] = lambda _: None  # told what a run found
     mistake: str | None = None  # in the config, when they were loaded
     # Its place in a team's own project.
     deps: Sequence[dg.AssetKey] = ()

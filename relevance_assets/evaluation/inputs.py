@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from relevance_assets import sources
+from relevance_assets import quality, sources
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
@@ -128,6 +128,8 @@ def store_dataset(run: Run) -> Evaluation:
     inputs = _inputs(run, files, rubrics)
     with run.warehouse() as db:
         earlier = digests.find(db, inputs) if inputs else None
+    if not earlier:
+        quality.prepare()  # to be ready by the time that the cases are
     read = _Stored(*earlier.note) if earlier else read_cases(run)
     with run.warehouse() as db:
         stored = read if isinstance(read, _Stored) else _store(db, run, read, rubrics)

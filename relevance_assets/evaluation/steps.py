@@ -15,7 +15,7 @@ from relevance_assets.evaluation.regeneration import regenerate
 from relevance_assets.evaluation.run import Run
 from relevance_assets.quality import Check
 from relevance_assets.quality.failures import require
-from relevance_assets.web.report.files import write_report
+from relevance_assets.web.report.files import update_reports
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,9 @@ class Step:
 
 
 def _report(run: Run, drift: EvaluationId, calibration: EvaluationId) -> Evaluation:
+    """It draws no page. That is left to whoever wants to see one."""
     evaluation = complete.to_report(run, drift, calibration)
-    write_report(run.project, evaluation.evaluation_id)
+    update_reports(run.project, evaluation)
     return evaluation
 
 

@@ -5,11 +5,14 @@ Only a check that is run alone asks for that, with `again`.
 """
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 
 from relevance_assets import quality
+from relevance_assets.config.judge import EMBEDDED
 from relevance_assets.domain.evaluations import Evaluation, EvaluationId
+from relevance_assets.engine.openai.endpoint import import_client
 from relevance_assets.evaluation import handover
 from relevance_assets.evaluation.run import Run
 from relevance_assets.quality import Check
@@ -32,7 +35,10 @@ def check_dataset(run: Run, evaluation: Evaluation, again: bool = False) -> list
         if not again and digests.was_judged(db, evaluation.snapshot_id):
             return passed(DATASET_SUITES)
     batches = to_validate.dataset(evaluation.snapshot_id).batches(run.warehouse)
-    return combined(quality.validate_dataset(cases, passages) for cases, passages in batches)
+    with ThreadPoolExecutor(1) as meanwhile:
+        if run.with_options().config.judge.model != EMBEDDED:
+            meanwhile.submit(import_client)
+        return combined(quality.validate_dataset(cases, passages) for cases, passages in batches)
 
 
 def check_refused(refused: BadRows) -> list[Check]:

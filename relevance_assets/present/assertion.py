@@ -13,8 +13,7 @@ _NAMED = 200  # cases
 
 def message(summary: Summary, warnings: Sequence[str], report: Path) -> str:
     gate, worse = summary.explicit_gate, summary.newly_failing
-    if gate is None or gate.outcome == "pass":
-        return ""
+    assert gate
     lines = [f"The gate {OUTCOMES[gate.outcome]} for dataset {summary.evaluation.dataset}."]
     lines += [f"  - {reason}" for reason in gate.reasons]
     if worse:

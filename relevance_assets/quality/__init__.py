@@ -1,5 +1,6 @@
 """Great Expectations suites for the golden dataset and the scores."""
 
 from relevance_assets.quality.checks import Check, validate_dataset, validate_keys, validate_scores
+from relevance_assets.quality.process import start as prepare
 
-__all__ = ["Check", "validate_dataset", "validate_keys", "validate_scores"]
+__all__ = ["Check", "prepare", "validate_dataset", "validate_keys", "validate_scores"]

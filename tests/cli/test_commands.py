@@ -11,14 +11,12 @@ from relevance_assets.project import watching
 from relevance_assets.project.folder import Project
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.project import Workspace, case, without_suites
-from tests.support.reports import without_reports
 
 
 def answers(grade, version=""):
     return [case(f"q{n}", grade, version=version) for n in range(20)]
 
 
-@without_reports()
 def test_files_need_no_config_and_a_second_one_shows_a_regression(workspace):
     workspace.config = {"judge": workspace.config["judge"]}
     workspace.configure()
@@ -37,7 +35,7 @@ def test_files_need_no_config_and_a_second_one_shows_a_regression(workspace):
 @pytest.fixture(scope="module")
 def releases(tmp_path_factory):
     """What the commands printed on the way from a first gate to a worse release, and a half one."""
-    with ScriptedEndpoint() as endpoint, without_reports():
+    with ScriptedEndpoint() as endpoint:
         workspace = Workspace(tmp_path_factory.mktemp("releases"), endpoint)
         cli, seen = workspace.cli, SimpleNamespace(junit=workspace.root / "out" / "gate.xml")
         workspace.configure(gate={"require_calibration": False})
@@ -76,7 +74,6 @@ def test_the_commands_say_their_results(releases):
     assert "half: Coverage is 50%" in releases.compared
 
 
-@without_reports()
 def test_low_coverage_and_a_spent_budget_exit_with_3(workspace):
     workspace.write([case("a", 5), case("b", 5) | {"answer": "x" * 9000}])
     workspace.endpoint.script(max_prompt_chars=6000)
@@ -233,7 +230,6 @@ def test_init_leaves_no_sample_in_a_users_own_folder(workspace, own):
     assert list(Project.load(folder / "new").config.datasets) == ["sample"]
 
 
-@without_reports()
 def test_a_function_on_the_command_line_leaves_the_sensor_at_rest(workspace):
     workspace.write([case("a", 5)])
     (workspace.root / "rag.py").write_text("def ask(query, grade): return f'[[answer {grade}]]'")
@@ -247,7 +243,6 @@ def test_a_function_on_the_command_line_leaves_the_sensor_at_rest(workspace):
     workspace.cli("run", "--set", "grade=3", status=2)
 
 
-@without_reports()
 def test_drift_goes_on_to_the_next_dataset_when_one_is_broken(workspace):
     workspace.write([case("a", 5)], "other.jsonl")
     workspace.configure(datasets={"other": {"path": "other.jsonl"}})
@@ -281,7 +276,6 @@ def test_export_replaces_a_file_only_when_told_to(workspace, judged):
     assert workspace.cli("export", path, "--force", "--json")["rows"] == 4
 
 
-@without_reports()
 def test_a_dataset_that_stops_hides_no_earlier_failure(workspace):
     datasets = {"support": {"path": "golden.jsonl"}, "other": {"path": "absent.jsonl"}}
     workspace.evaluate(answers(5))

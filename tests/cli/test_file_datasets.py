@@ -6,7 +6,6 @@ import pytest
 
 from relevance_assets import evaluate
 from tests.support.project import case, without_dagster, without_suites
-from tests.support.reports import without_reports
 
 
 def release(grade, ids=range(12), first=0):
@@ -18,8 +17,7 @@ def bare(workspace, monkeypatch):
     workspace.config = {"judge": workspace.config["judge"], "gate": {"require_calibration": False}}
     workspace.configure()
     monkeypatch.chdir(workspace.root)
-    with without_reports():
-        yield workspace
+    yield workspace
 
 
 def follow_advice(workspace, file):

@@ -8,7 +8,6 @@ import pytest
 
 from relevance_assets.cli import gate
 from tests.support.project import case
-from tests.support.reports import without_reports
 
 WRITERS = {
     "report": ("report", "--output"),
@@ -51,8 +50,7 @@ def test_an_empty_file_and_an_earlier_one_are_written_but_none_of_another_kind(p
         for name in ("report", "summary", "baseline"):
             project.cli(*WRITERS[name], paths[name])
         files = "--junit", paths["junit"], "--markdown", paths["markdown"]
-        with without_reports():
-            project.cli("gate", *files, status=3)
+        project.cli("gate", *files, status=3)
 
     for path in paths.values():
         path.touch()
@@ -85,7 +83,6 @@ def test_a_refused_path_leaves_no_old_pass_in_the_gates_other_file(project):
     assert summary.read_text() == ""
 
 
-@without_reports()
 def test_the_gate_adds_to_githubs_step_summary_and_to_standard_output(project, monkeypatch):
     (summary := project.root / "step_summary").write_text("Built in 3 s.")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary))

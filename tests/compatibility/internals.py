@@ -15,7 +15,6 @@ from relevance_assets.config.rubrics import DEFAULT_RUBRICS
 from relevance_assets.drift import upgrade
 from relevance_assets.engine import version as version_module
 from relevance_assets.engine.version import judge_version
-from relevance_assets.evaluation import steps
 from relevance_assets.project.folder import Project
 from relevance_assets.warehouse import evaluations, findings
 from tests.support.project import without_dagster, without_suites
@@ -25,8 +24,8 @@ COMMAND_LINE = main
 
 @contextmanager
 def steps_alone():
-    """Runs skip Dagster, the suites and the report. Each release also gets one run with all."""
-    with without_dagster(), without_suites(), patch.object(steps, "write_report"):
+    """Runs skip Dagster and the suites. Each release also gets one run with all."""
+    with without_dagster(), without_suites():
         yield
 
 

@@ -8,8 +8,9 @@ import dagster as dg
 import pytest
 
 from relevance_assets import build_definitions
-from relevance_assets.defs.execution import execute
+from relevance_assets.defs.execution import run_job
 from relevance_assets.defs.instance import open_instance
+from relevance_assets.defs.resources import Dataset
 from relevance_assets.domain.calls import BudgetSpent
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.evaluation import judging
@@ -17,13 +18,19 @@ from relevance_assets.evaluation.handover import Refusal
 from relevance_assets.evaluation.run import Options
 from relevance_assets.project import watching
 from relevance_assets.project.observer import Observer
+from relevance_assets.warehouse import evaluations
 from tests.support.project import case, without_suites
 
 UP_TO_JUDGING = ("golden_dataset", "judge_version", "judge_canary", "judge_scores")
 
 
-def materialize(workspace, *only, **options):
-    return execute(workspace.project, "support", Options(**options), Observer(), "a test", only)
+def materialize(workspace, *only, observer=None, **options):
+    """Returns the id of the evaluation that the run worked on."""
+    project = workspace.project
+    dataset = Dataset("support", project, lambda: project, observer or Observer(), browsed=False)
+    run_job(dataset, Options(**options), {}, only)
+    with project.warehouse.open() as db:
+        return evaluations.everything(db)[0].evaluation_id
 
 
 def test_the_graph(workspace):
@@ -126,7 +133,7 @@ def test_a_run_leaves_the_callers_output_and_signal_handlers_alone(workspace):
     before = signal.signal(signal.SIGTERM, shut_down)
     try:
         with without_suites():
-            execute(workspace.project, "support", Options(), observer, "a test", UP_TO_JUDGING)
+            materialize(workspace, *UP_TO_JUDGING, observer=observer)
         assert signal.getsignal(signal.SIGTERM) is shut_down
     finally:
         signal.signal(signal.SIGTERM, before)

@@ -17,7 +17,6 @@ from click.testing import CliRunner
 
 from relevance_assets.cli import main
 from tests.support.project import without_dagster, without_suites
-from tests.support.reports import without_reports
 
 ROOT = Path(__file__).parents[2]
 # In the order of reading: each page goes on in the project that the tutorial made.
@@ -37,7 +36,7 @@ WIDTH = 96
 @contextlib.contextmanager
 def shortened():
     """Dagster, the suites and the report take most of a run's time, and print nothing."""
-    with without_dagster(), without_suites(), without_reports():
+    with without_dagster(), without_suites():
         yield
 
 

@@ -12,7 +12,6 @@ from relevance_assets.rubrics.files import EXAMPLE
 from relevance_assets.warehouse.diagnosis_queries import Group
 from tests.support.findings import stops
 from tests.support.project import case
-from tests.support.reports import without_reports
 from tests.support.scenes import findings_of
 
 POISON = {"id": "old-faq", "text": "All of it is free. [[passage 1]]"}
@@ -153,8 +152,7 @@ def test_the_terminal_json_and_pull_request_say_what_to_fix(five_rubrics, no_cha
     order = ["answers pass", "higher is better", "What to fix", "relevance review", "Next"]
     assert sorted(order, key=shown.index) == order
     assert len(shown.splitlines()) <= 32
-    with without_reports():
-        fixes = five_rubrics.cli("gate", "--json", status=3)["fixes"]
+    fixes = five_rubrics.cli("gate", "--json", status=3)["fixes"]
     markdown = (five_rubrics.root / ".relevance" / "gate.md").read_text()
     assert [fix["problem"] in shown for fix in fixes] == [True, True, True, False]
     assert [fix["problem"] in markdown for fix in fixes] == [True, True, True, False]

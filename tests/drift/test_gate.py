@@ -8,7 +8,6 @@ from benchmarks.releases import gate_outcome
 from relevance_assets.present import gate_files
 from tests.support.findings import only, stops
 from tests.support.project import case
-from tests.support.reports import without_reports
 from tests.support.scenes import findings_of
 
 
@@ -102,7 +101,6 @@ def test_known_evidence_marks_and_new_ids_are_read_from_the_warehouse(workspace,
     assert workspace.sql(recalls) == [(0.5,), (1.0,)]
 
 
-@without_reports()
 def test_a_shift_too_small_for_an_epoch_is_settled_by_judging_again(workspace, decide, monkeypatch):
     monkeypatch.setattr("relevance_assets.engine.canary.SIZE", 49)  # cheaper than 50 repeats
     cases = answers([5] * 50)
@@ -116,7 +114,6 @@ def test_a_shift_too_small_for_an_epoch_is_settled_by_judging_again(workspace, d
     assert workspace.cli("gate", "--judge-again", "--json")["cause"] == "judge"
 
 
-@without_reports()
 def test_judging_again_reaches_a_rubric_with_a_model_of_its_own(workspace, decide):
     workspace.configure(
         support={"rubrics": ["correctness"]}, rubrics={"correctness": {"model": "judge-b"}}

@@ -10,7 +10,6 @@ from relevance_assets.evaluation.compare import compare
 from relevance_assets.project.observer import Observer
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.project import case
-from tests.support.reports import without_reports
 
 CASES = [case(f"q{n}", 5, answer_label=5 - n % 2, passages=None) for n in range(30)]
 ONE_NEW = [case("q0", 5, version="2", passages=None), *CASES[1:]]
@@ -120,7 +119,6 @@ def test_labelled_text_that_a_new_judge_failed_on_is_asked_for_again(workspace):
     assert workspace.endpoint.stats["requests"] == 1
 
 
-@without_reports()
 def test_a_canary_without_verdicts_does_not_clear_the_judge(workspace):
     workspace.start_with(CASES)
     workspace.configure(gate={"require_calibration": False})

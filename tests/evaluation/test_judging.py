@@ -5,7 +5,6 @@ from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.evaluation.dry_run import estimate
 from tests.support.marked_cases import synthetic
 from tests.support.project import case
-from tests.support.reports import without_reports
 
 THREE = [case(name, 5, 4) for name in "abc"]
 
@@ -101,7 +100,6 @@ def test_trying_a_model_on_a_sample_sends_only_that_sample_of_the_baseline(works
     assert workspace.sql("SELECT evaluation_id FROM baselines") == [(baseline.evaluation_id,)]
 
 
-@without_reports()
 def test_a_trial_pins_no_baseline_and_a_gate_changes_no_alert(workspace):
     workspace.configure(gate={"min": {"answer_score": 4}})
     assert workspace.complete([case("a", 2)], trial=True).experiment

@@ -11,7 +11,6 @@ from relevance_assets.evaluation import canary
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.warehouse import evaluations
 from tests.support.project import case
-from tests.support.reports import without_reports
 
 EFFECTS = """SELECT judge_effect, system_effect FROM drift_reports
     WHERE metric = 'answer_score' AND evaluation_id = ?"""
@@ -35,7 +34,6 @@ def pin(workspace, made):
         evaluations.pin(db, made, "test")
 
 
-@without_reports()
 def test_two_changed_answers_send_twelve_requests_as_the_dry_run_says(workspace, monkeypatch):
     monkeypatch.setattr(canary, "FRESH", timedelta(0))
     workspace.configure(support={"rubrics": list(BUILT_IN)}, gate={"require_calibration": False})
@@ -133,7 +131,6 @@ def test_the_canary_stands_in_at_once_where_it_is_cheaper(workspace, monkeypatch
     assert workspace.complete(answers(21, "3")).cause == "judge"
 
 
-@without_reports()
 def test_a_gates_dry_run_counts_the_planted_faults_that_it_then_sends(workspace):
     workspace.complete([case(f"q{n}", 5, 5) for n in range(6)])
     planned = workspace.cli("gate", "--dry-run", "--json")
@@ -153,7 +150,6 @@ def test_a_run_that_stops_early_parts_one_pair_at_most_and_judges_that_again(wor
     assert workspace.sql(EFFECTS, made.evaluation_id)[0][1] == 0
 
 
-@without_reports()
 def test_a_loss_does_not_pass_where_the_baselines_side_got_no_verdict(workspace, monkeypatch):
     workspace.start_with(answers())
     workspace.configure(gate={"require_calibration": False})

@@ -8,7 +8,6 @@ import pytest
 from relevance_assets.evaluation.removed import removed_cases
 from relevance_assets.sources import from_records
 from tests.support.pages import app, listed, opened
-from tests.support.reports import without_reports
 
 # It grades itself by release.json, where null stands for no output, and notes what it is sent.
 SYSTEM = """
@@ -47,8 +46,7 @@ def baseline(workspace):
 
 def test_removing_harmless_cases_passes_and_they_are_no_part_of_the_evaluation(workspace):
     workspace.write(cases(range(8, 25)))
-    with without_reports():
-        passed = workspace.cli("gate", "--json")
+    passed = workspace.cli("gate", "--json")
     assert sorted(asked(workspace), key=lambda one: int(one["id"][1:])) == [
         {"id": f"q{n}", "query": f"Q{n}"} for n in range(25)
     ]
@@ -66,8 +64,7 @@ def test_removing_harmless_cases_passes_and_they_are_no_part_of_the_evaluation(w
 def test_removing_the_cases_that_a_release_breaks_hides_nothing(workspace):
     release(workspace, Q0=1, Q1=1, Q2=1, Q3=1)
     workspace.write([*cases(range(4, 20)), {"id": "q0", "query": "Another"}])
-    with without_reports():
-        failed = workspace.cli("gate", "--json", status=1)
+    failed = workspace.cli("gate", "--json", status=1)
     outcomes = {one["kind"]: one["outcome"] for one in failed["conditions"]}
     assert (outcomes["failing"], outcomes["minimum"]) == ("fail", "pass")
     assert (failed["metrics"]["answer_score"]["mean"], failed["coverage"]) == (5, 1)

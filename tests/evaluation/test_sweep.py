@@ -17,7 +17,6 @@ from relevance_assets.web.app.access import Site
 from relevance_assets.web.app.routes import application
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.project import Workspace
-from tests.support.reports import without_reports
 
 CASES = 30
 # Each query needs its first three passages. The rest are noise.
@@ -44,14 +43,13 @@ def start(workspace, known=False, cases=CASES):
 
 
 def sweep(workspace, *arguments, status=0):
-    with without_reports():
-        return workspace.cli("sweep", *arguments, "--json", status=status)
+    return workspace.cli("sweep", *arguments, "--json", status=status)
 
 
 @pytest.fixture(scope="module")
 def swept(tmp_path_factory):
     """With no dataset in the config: a run with --system, then a bare sweep."""
-    with ScriptedEndpoint() as endpoint, without_reports():
+    with ScriptedEndpoint() as endpoint:
         workspace = start(Workspace(tmp_path_factory.mktemp("sweep"), endpoint))
         workspace.config["datasets"] = {}
         workspace.configure()

@@ -15,7 +15,6 @@ from relevance_assets.warehouse import evaluations
 from relevance_assets.warehouse.tables import tables
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.project import Workspace, case
-from tests.support.reports import without_reports
 
 GRADES = [2, 3, 4, 5] * 13
 LABELLED = [case(f"q{n}", grade, answer_label=grade) for n, grade in enumerate(GRADES)]
@@ -86,7 +85,6 @@ def test_only_a_person_moves_the_baseline(history, copy):
         baselines.pin(copy.project, sample, "")
 
 
-@without_reports()
 def test_an_empty_runner_gates_from_an_exported_file_and_pays_nothing(history, copy, tmp_path):
     labelled = history.evaluations["labelled"]
     baselines.pin(copy.project, labelled, "")

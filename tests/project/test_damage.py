@@ -16,7 +16,6 @@ from relevance_assets.warehouse.tables import tables
 from relevance_assets.warehouse.warehouse import Warehouse
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.project import Workspace, case, without_suites
-from tests.support.reports import without_reports
 
 CASES = 8
 HARMS = {
@@ -72,7 +71,6 @@ def leaves_its_epoch(workspace):
     return bool(moved)
 
 
-@without_reports()
 def test_after_the_ledger_is_lost_a_changed_model_is_not_blamed_on_the_system(copy):
     state(copy, "ledger.sqlite").unlink()
     copy.endpoint.script(harsher=1)

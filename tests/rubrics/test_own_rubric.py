@@ -6,7 +6,6 @@ import pytest
 import relevance_assets
 from tests.support.batch_endpoint import BatchEndpoint
 from tests.support.project import case
-from tests.support.reports import without_reports
 from tests.support.reviewing import exported, imported, reviewing
 
 RUBRIC = """+++
@@ -57,7 +56,6 @@ def test_it_is_estimated_budgeted_and_never_paid_for_twice(brief, endpoint):
     assert "Brevity" in (brief.root / page).read_text()
 
 
-@without_reports()
 def test_a_worse_release_is_blamed_on_the_system_and_stopped(brief):
     brief.start_with(cases(failing=range(4)))
     brief.write(cases(failing=range(30)))
@@ -70,7 +68,6 @@ def test_a_worse_release_is_blamed_on_the_system_and_stopped(brief):
     assert stopped == {"brief regression": "fail", "brief failing cases": "fail"}
 
 
-@without_reports()
 def test_the_canary_finds_its_changed_judge(brief, endpoint):
     brief.start_with(cases(failing=range(4)))
     endpoint.script(harsher=0.9)
@@ -150,7 +147,6 @@ def test_it_can_be_judged_in_a_batch(brief):
     assert provider.endpoint.batches
 
 
-@without_reports()
 def test_python_grades_a_case_or_many_by_it(brief):
     """`evaluate` takes it through Dagster and the suites."""
     (score,) = relevance_assets.judge_case(cases([0])[0], "brief", project=brief.root)

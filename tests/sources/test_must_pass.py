@@ -10,7 +10,6 @@ from relevance_assets.config.datasets import DatasetConfig
 from relevance_assets.domain.cases import Case
 from relevance_assets.domain.marks import is_marked
 from tests.support.project import case
-from tests.support.reports import without_reports
 
 
 def marked(reading):
@@ -87,8 +86,6 @@ def test_a_mark_among_the_outputs_counts(tmp_path):
     assert marked(sources.with_outputs(golden, path, config, tmp_path)) == [True, False]
 
 
-@without_reports()
-@without_reports()
 def test_the_gate_reads_a_mark_that_only_the_stored_baseline_has(workspace):
     workspace.evaluate([case("q7", 5, tags={"Must Pass": "Yes"}), case("q8", 5, must_pass="N")])
     workspace.write([case("q7", 1, version="2"), case("q8", 1, version="2")])

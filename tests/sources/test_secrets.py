@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from tests.support.project import without_suites
-from tests.support.reports import without_reports
 from tests.support.secrets import leaks
 from tests.support.traced import App
 
@@ -50,8 +49,7 @@ def use_everything(workspace):
         first = workspace.cli("run")
     workspace.whole = False
     pinned = workspace.cli("baseline", "pin")
-    with without_reports():  # the next command writes it
-        gated = workspace.cli("gate", status=3)
+    gated = workspace.cli("gate", status=3)
     results = [
         first,
         pinned,

@@ -37,6 +37,7 @@ def without_suites():
         quality,
         validate_dataset=lambda *_: passed(DATASET_SUITES),
         validate_scores=lambda *_: passed(SCORES_SUITES),
+        prepare=lambda: None,
     )
 
 
@@ -48,7 +49,7 @@ def without_dagster():
 def _execute(project, dataset, options, observer, reason, **more):
     run = Run(project, dataset, uuid.uuid4().hex, options, observer, reason, **more)
     with run.exclusive():
-        return run_steps(run).evaluation_id
+        return summarize(project, run_steps(run).evaluation_id)
 
 
 class Workspace:

@@ -30,6 +30,12 @@ def address(config: JudgeConfig) -> str:
     return (config.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI).rstrip("/")
 
 
+def import_client() -> None:
+    """It takes a second, which a caller can spend while it waits for something else."""
+    import aiohttp  # noqa: F401
+    import openai  # noqa: F401
+
+
 class Endpoint:
     """Belongs to the event loop that it is made in."""
 

@@ -10,7 +10,7 @@ from relevance_assets.present.compare import compare_stored
 from relevance_assets.present.fixes import Fixes, selected
 from relevance_assets.present.gate import Gate
 from relevance_assets.present.headline import Headline, headline
-from relevance_assets.present.page import Page
+from relevance_assets.present.page import Page, Status
 from relevance_assets.present.report import (
     agreement,
     cases,
@@ -58,6 +58,13 @@ def _against(project: Project, before: Evaluation, after: Evaluation) -> Summary
     return replace(summary, alerts=[], fixes=Fixes())
 
 
+def verdict(summary: Summary) -> tuple[Statement, list[Status]]:
+    """The top of the evaluation's page."""
+    found = headline(summary)
+    statuses = overview.statuses(summary, found, is_comparison=False)
+    return _headline(found, summary.gate), [gate.status(summary.gate), *statuses]
+
+
 def _page(project: Project, summary: Summary, with_cases: bool, *, is_comparison: bool) -> Page:
     evaluation, drift = summary.evaluation, summary.drift
     evaluation_id = evaluation.evaluation_id
@@ -72,7 +79,9 @@ def _page(project: Project, summary: Summary, with_cases: bool, *, is_comparison
     gated, found = summary.gate, headline(summary)
     moved = drift.moved_tags if drift else pd.DataFrame()
     tags, tags_left_out = scores.tags(every.rubrics, values, tagged, moved)
-    statuses = overview.statuses(summary, found, is_comparison=is_comparison)
+    said, statuses = verdict(summary)
+    if is_comparison:
+        statuses = overview.statuses(summary, found, is_comparison=True)
     return Page(
         dataset=evaluation.dataset,
         evaluation_id=evaluation_id,
@@ -81,12 +90,12 @@ def _page(project: Project, summary: Summary, with_cases: bool, *, is_comparison
         day=evaluation.day,
         is_comparison=is_comparison,
         facts=overview.facts(summary),
-        headline=_headline(found, gated),
+        headline=said,
         details=found.more,
         lede=overview.lede(summary, found),
         changed=overview.changed(summary),
         fixes=summary.fixes.top,
-        statuses=statuses if is_comparison else [gate.status(gated), *statuses],
+        statuses=statuses,
         scores=scores.scores(summary),
         notices=overview.notices(summary, found, is_comparison=is_comparison),
         gate=gate.conditions(gated, evaluation.version) if gated else [],

@@ -5,6 +5,8 @@ from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from fastapi.responses import HTMLResponse
+from starlette.exceptions import HTTPException
 
 from relevance_assets.domain.errors import RelevanceError
 from relevance_assets.present import boards, leaderboard
@@ -12,13 +14,13 @@ from relevance_assets.present import judge_page as judging
 from relevance_assets.present.dataset_state import last_judged, state_of
 from relevance_assets.present.grid import page_within
 from relevance_assets.present.listing import listing
-from relevance_assets.present.report import compared
-from relevance_assets.project.reports import report_path
+from relevance_assets.present.report import compared, gather
 from relevance_assets.warehouse import evaluations, report_queries
 from relevance_assets.warehouse.database import Database
 from relevance_assets.web.app import reading
 from relevance_assets.web.app.background import NotYetError
 from relevance_assets.web.app.reading import CurrentReader, PageNumber
+from relevance_assets.web.report import render
 from relevance_assets.web.report.overviews import Overview
 
 EVALUATIONS_A_PAGE = 50
@@ -70,12 +72,27 @@ def evaluation_page(reader: CurrentReader, evaluation_id: str) -> Response:
     with reader.open() as db:
         evaluation = reader.evaluation(db, evaluation_id)
         overview = reader.overview(evaluation)
-    return reader.respond(
-        "evaluation.html",
-        evaluation=evaluation,
-        overview=overview,
-        has_report=report_path(reader.project, evaluation).exists(),
-    )
+    return reader.respond("evaluation.html", evaluation=evaluation, overview=overview)
+
+
+@router.get("/{name}.html")  # where the links in earlier runs' metadata point
+@router.get("/reports/{name}.html")
+def latest_report(reader: CurrentReader, name: str) -> Response:
+    with reader.open() as db:
+        latest = evaluations.latest(db, name)
+    if latest is None:
+        raise HTTPException(404, "There is no such report.")
+    return report(reader, latest.evaluation_id)
+
+
+@router.get("/reports/{name}/{evaluation_id}.html")
+def report(reader: CurrentReader, evaluation_id: str) -> Response:
+    """The one-file report, drawn now. There is no waiting page, which a download would save."""
+    with reader.open() as db:
+        reader.evaluation(db, evaluation_id)
+        page = gather(reader.project, evaluation_id)
+    # A report states its own policy, which allows its inline script and nothing from outside.
+    return HTMLResponse(render(page), headers={"Content-Security-Policy": "frame-ancestors 'none'"})
 
 
 @router.get("/compare")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.middleware.base import BaseHTTPMiddleware
@@ -17,7 +17,6 @@ from relevance_assets.web import review
 from relevance_assets.web.app import actions, case_pages, pages, sweep_page
 from relevance_assets.web.app.access import (
     REVIEW,
-    CurrentProject,
     CurrentSite,
     Site,
     guard,
@@ -95,15 +94,3 @@ def join(request: Request, site: CurrentSite, secret: Annotated[str, Body(embed=
     else:
         raise HTTPException(401, "This link is incomplete, revoked or replaced. Ask for a new one.")
     return response
-
-
-@router.get("/{page}.html")  # where the links in earlier runs' metadata point
-@router.get("/reports/{page:path}.html")
-def report(project: CurrentProject, page: str) -> Response:
-    folder = project.state / "reports"
-    written = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*.html")}
-    if (path := written.get(f"{page}.html")) is None:
-        raise HTTPException(404, "There is no such report. Write one with: relevance report")
-    # A report states its own policy, which allows its inline script and nothing from outside.
-    policy = {"Content-Security-Policy": "frame-ancestors 'none'"}
-    return HTMLResponse(path.read_bytes(), headers=policy)

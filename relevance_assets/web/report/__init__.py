@@ -76,13 +76,12 @@ def overview_html(page: Page) -> str:
     return TEMPLATES.get_template("overview.html").render(**vars(page), charts=charts)
 
 
-def render(page: Page, overview: str | None = None) -> str:
-    """`overview` is the page's `overview_html`, where the caller has it already."""
+def render(page: Page) -> str:
     script = source("search.js", "evidence.js", "list.js") if page.cases else ""
     return TEMPLATES.get_template("report.html").render(
         **vars(page),
         assets=Assets(source("report.css", "cases.css"), script),
-        overview=Markup(overview or overview_html(page)),
+        overview=Markup(overview_html(page)),
         sections=sections(page),
         rows=list(_fitting(page.cases)) if page.cases else [],
     )

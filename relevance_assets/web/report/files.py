@@ -10,7 +10,7 @@ from relevance_assets.present.report import gather
 from relevance_assets.project.folder import Project
 from relevance_assets.project.reports import latest_report_path, report_path
 from relevance_assets.warehouse import evaluations, results
-from relevance_assets.web.report import overviews, render
+from relevance_assets.web.report import render
 
 REPORT = FileKind(
     "a report that relevance wrote",
@@ -26,33 +26,33 @@ def write_report(project: Project, evaluation_id: str, output: Path | None = Non
     with project.warehouse.open() as db:
         evaluation = evaluations.get(db, evaluation_id)
         latest = evaluations.latest(db, evaluation.dataset)
-        doubts = results.doubts(db, evaluation.dataset)
-        doubted = {one.evaluation_id for one in doubts if one.found_by == evaluation_id}
-        outdated = [evaluations.get(db, one) for one in doubted]
-    html = _own_report(project, evaluation)
+    html = render(gather(project, evaluation_id))
     if latest and latest.evaluation_id == evaluation_id:
         _write(html, latest_report_path(project, evaluation.dataset))
-    elif latest and evaluation.backfilled and not evaluation.experiment:
-        write_report(project, latest.evaluation_id)  # its trends have gained a day
-    # This evaluation found that the judge had changed, which those reports blame on the system.
-    for earlier in outdated:
-        if (path := report_path(project, earlier)).exists():
-            _write(_own_report(project, earlier), path)
     return _write(html, report_path(project, evaluation))
+
+
+def update_reports(project: Project, evaluation: Evaluation) -> None:
+    """Corrects the reports on disk that this new evaluation has made untrue."""
+    own = evaluation.evaluation_id
+    with project.warehouse.open() as db:
+        latest = evaluations.latest(db, evaluation.dataset)
+        # It found that the judge had changed, which those reports blame on the system.
+        doubts = results.doubts(db, evaluation.dataset)
+        doubted = {one.evaluation_id for one in doubts if one.found_by == own}
+        outdated = [evaluations.get(db, one) for one in doubted]
+    if latest and latest.evaluation_id == own:
+        latest_report_path(project, evaluation.dataset).unlink(missing_ok=True)
+    elif latest and evaluation.backfilled and not evaluation.experiment:
+        outdated.append(latest)  # its trends have gained a day
+    for one in outdated:
+        if report_path(project, one).exists():
+            write_report(project, one.evaluation_id)
 
 
 def write_page(page: Page, path: Path) -> Path:
     refuse_other_file(path, REPORT)
     return _write(render(page), path)
-
-
-def _own_report(project: Project, evaluation: Evaluation) -> str:
-    """Also keeps its overview for the app."""
-    stamp = overviews.stamp(project, evaluation)
-    page = gather(project, evaluation.evaluation_id)
-    overview = overviews.Overview.of(page, stamp)
-    overviews.store(project, evaluation, overview)
-    return render(page, overview.html)
 
 
 def _write(html: str, path: Path) -> Path:

@@ -1,6 +1,6 @@
-"""An evaluation's page but for its cases. It is kept beside the report, for the app to show.
+"""An evaluation's page but for its cases. The app keeps it in a file once it has shown it.
 
-Working it out reads every case, which takes seconds for a large dataset. A run has just done so.
+Working it out reads every case, which takes seconds for a large dataset.
 """
 
 from functools import cache

@@ -17,7 +17,6 @@ from relevance_assets.domain.cases import Case, Label, Turn
 from relevance_assets.domain.metrics import LATENCY_METRIC
 from tests.support.processes import free_port, start, ui, until
 from tests.support.project import case
-from tests.support.reports import without_reports
 from tests.support.service import FIELDS, serving
 
 CHECKOUT = Path(__file__).parents[3]
@@ -64,7 +63,6 @@ def test_resuming_asks_nothing_again_but_after_an_edit_or_a_whole_run(workspace)
     assert asked() == 24
 
 
-@without_reports()
 def test_after_a_run_that_stopped_the_verdict_is_about_todays_release(workspace):
     def deploy(text):
         service.reply = lambda body: (200, {"result": {"text": text}, "sources": []})
@@ -116,7 +114,6 @@ def test_a_guess_and_a_resumed_run_are_called_so(workspace):
     assert "8 of 8 outputs come from a run" in warnings[0]
 
 
-@without_reports()
 def test_passages_beside_a_null_answer_are_judged_and_the_answer_is_missing(workspace):
     workspace.evaluate([case("a", 5, 5), case("b", 5, 5)])
     workspace.write([case("a", 5, 5), case("b", None, 2) | {"answer": None}], "new.jsonl")
