@@ -82,8 +82,9 @@ def _calibration(
         fit_gain=_fit_gain(people[~people.holdout & ~people.by_rule], rubric),
         disagreements=[Disagreement(**row) for row in worst],
     )
-    twice = labels.pairs_of_people(db, evaluation.dataset, rubric.name)
-    found = _between_people(found, twice[~twice.text_key.isin(rows.text_key[rows.hard])], scale)
+    if labels.any_reviewed(db, evaluation.dataset):
+        twice = labels.pairs_of_people(db, evaluation.dataset, rubric.name)
+        found = _between_people(found, twice[~twice.text_key.isin(rows.text_key[rows.hard])], scale)
     if not rows.by_people.any():
         texts = calibration.graded_texts(db, evaluation, rubric.name)
         return decide(found, rubric, config, _pairs(used, scale), texts)

@@ -19,11 +19,11 @@ _WORD = re.compile(rf"[{IDEOGRAPHS}]|[^\W{IDEOGRAPHS}]+")
 
 
 def store_queue(project: Project, evaluation: Evaluation) -> None:
-    """Until people give a label, a run is spared the work of finding what else they will need."""
+    """Until people label a rubric, a run is spared the work of finding what else it will need."""
     with project.warehouse.open() as db:
         store_hard_items(project, evaluation)
-        is_begun = labels.any_by_people(db, evaluation.dataset)
-        audit.draw(db, evaluation, project.config.calibration, further=is_begun)
+        begun = labels.rubrics_by_people(db, evaluation.dataset)
+        audit.draw(db, evaluation, project.config.calibration, further=begun)
 
 
 def store_hard_items(project: Project, evaluation: Evaluation) -> None:

@@ -6,7 +6,7 @@ holdout lacks labels, or only the rest, it passes over the cases on the other si
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,16 +30,19 @@ _IS_ASKED = f"""status <> 'abstained' AND NOT ($by_people AND low IS NOT NULL)
 
 
 def draw(
-    db: Database, evaluation: Evaluation, config: CalibrationConfig, *, further: bool = True
+    db: Database,
+    evaluation: Evaluation,
+    config: CalibrationConfig,
+    further: Container[str] | None = None,
 ) -> None:
-    """Store the audit's part of the queue. Without `further`, only its first `audit_cases`."""
+    """Store the audit's part of the queue. `further` limits which rubrics may draw more."""
     own = evaluation.evaluation_id
     db.execute(
         "DELETE FROM internal.review_queue WHERE evaluation_id = $id AND reason = 'audit'", id=own
     )
     _queue(db, evaluation, first=config.audit_cases)
-    if further:
-        _draw_further(db, evaluation, config, evaluation.version)
+    names = [name for name in evaluation.version if further is None or name in further]
+    _draw_further(db, evaluation, config, names)
     settings = config.model_dump()
     digests.record(db, own, digests.Inputs.of("audit", settings), settings)
 

@@ -58,8 +58,14 @@ def values_of(evaluation: Evaluation) -> dict[str, Any]:
     return {"id": evaluation.evaluation_id, "snapshot": evaluation.snapshot_id}
 
 
-def any_by_people(db: Database, dataset: str) -> bool:
-    sql = "SELECT 1 FROM internal.labels WHERE dataset = $name AND labelled_by = 'people' LIMIT 1"
+def rubrics_by_people(db: Database, dataset: str) -> set[str]:
+    """Those under which a person ever gave a label."""
+    sql = "SELECT DISTINCT rubric FROM internal.labels WHERE dataset = $name AND labelled_by = $by"
+    return {name for (name,) in db.execute(sql, name=dataset, by="people").fetchall()}
+
+
+def any_reviewed(db: Database, dataset: str) -> bool:
+    sql = "SELECT 1 FROM internal.labels WHERE dataset = $name AND source <> 'dataset' LIMIT 1"
     return bool(db.value(sql, name=dataset))
 
 

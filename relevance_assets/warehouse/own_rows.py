@@ -9,6 +9,7 @@ from relevance_assets.domain.evaluations import Evaluation, Stage
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.tables import PublicTable, tables
 
+SHOWN = 5  # rows in a preview
 # The stage from which a table has an evaluation's rows. Any other has them once it is complete.
 _FILLED: dict[Stage, tuple[str, ...]] = {
     "probed": ("judge_canary",),
@@ -45,8 +46,10 @@ def preview(db: Database, name: str, evaluation: Evaluation) -> tuple[int, list[
     """How many there are, and the first few."""
     table = tables()[name]
     rows, owner = _rows(table, evaluation)
-    count = db.value(f"SELECT count(*) {rows}", owner=owner)
-    return count, db.rows(f"SELECT * EXCLUDE {_owner(table)} {rows} LIMIT 5", owner=owner)
+    first = db.rows(f"SELECT * EXCLUDE {_owner(table)} {rows} LIMIT {SHOWN + 1}", owner=owner)
+    if len(first) <= SHOWN:
+        return len(first), first
+    return db.value(f"SELECT count(*) {rows}", owner=owner), first[:SHOWN]
 
 
 def _is_filled(name: str, evaluation: Evaluation) -> bool:
