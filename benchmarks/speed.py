@@ -1,8 +1,8 @@
 """Time and memory of whole commands against the scripted endpoint, as ratios within one run.
 
     python -m benchmarks.speed peers     us, Phoenix and a bare openai client
-    python -m benchmarks.speed repeat    a repeat of 64 cases against importing the libraries
-    python -m benchmarks.speed scale     10,000 cases against 100,000, and 237b628's repeat
+    python -m benchmarks.speed repeat    a repeat and a gate of 64 cases, against bare imports
+    python -m benchmarks.speed scale     a first run and a repeat: 30,000 cases against 3,000
     python -m benchmarks.speed history   the 100th evaluation of a dataset against the second
 
 Keep the machine otherwise idle. `peers` installs Phoenix in a temporary environment.
@@ -17,7 +17,6 @@ import sys
 import tempfile
 import time
 import urllib.request
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,13 +25,13 @@ import psutil
 import tomlkit
 
 import relevance_assets
-from benchmarks.last_release import RELEASE, command_of, unpack
 from tests.support import scripted_endpoint
 from tests.support.marked_cases import synthetic
 from tests.support.processes import RELEVANCE, environment
 
 HERE = Path(__file__).parent
 CONCURRENCY, LATENCY = 64, 0.2
+IMPORTS = "import dagster, duckdb, pandas"
 PHOENIX = ("arize-phoenix-evals==3.9.4", "openai")
 
 
@@ -41,16 +40,17 @@ class Measured:
     seconds: float
     gigabytes: float  # resident at the peak, child processes included
     counters: dict[str, int]  # the endpoint's
+    started: float  # by the clock
 
     @property
     def requests(self):
         return self.counters.get("requests", 0)
 
     @property
-    def busy(self):
-        """The share of the endpoint's places that were taken, from first request to last reply."""
-        judging = (self.counters["last_ms"] - self.counters["first_ms"]) / 1000
-        return self.requests * LATENCY / CONCURRENCY / judging
+    def phases(self):
+        """The seconds before the first request, from then to the last reply, and after that."""
+        first, last = (self.counters[at] / 1000 - self.started for at in ("first_ms", "last_ms"))
+        return first, last - first, self.seconds - last
 
 
 @contextmanager
@@ -67,7 +67,7 @@ def measure(url, *command):
     root = url.removesuffix("/v1")
     urllib.request.urlopen(f"{root}/control", b"{}").close()
     with tempfile.TemporaryFile("w+") as log:
-        start, peak = time.perf_counter(), 0
+        started, start, peak = time.time(), time.perf_counter(), 0
         process = psutil.Popen(command, stdout=log, stderr=log)
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
@@ -80,7 +80,7 @@ def measure(url, *command):
             log.seek(0)
             sys.exit(f"{command} failed:\n{log.read()}")
     with urllib.request.urlopen(f"{root}/stats") as reply:
-        return Measured(seconds, peak / 1e9, json.load(reply))
+        return Measured(seconds, peak / 1e9, json.load(reply), started)
 
 
 def median(runs):
@@ -93,13 +93,13 @@ def write(path, cases):
     return path
 
 
-def project(scratch, url, path, program=(RELEVANCE,), **judge):
+def project(scratch, url, path, **judge):
     """The command that judges the file in a new project."""
     root = Path(tempfile.mkdtemp(dir=scratch))
     judge |= {"model": "scripted", "base_url": url, "concurrency": CONCURRENCY}
     config = {"judge": judge, "datasets": {"cases": {"path": str(path)}}}
     (root / "relevance.toml").write_text(tomlkit.dumps(config))
-    return *program, "run", "--project", root
+    return RELEVANCE, "run", "--project", root
 
 
 def peers(scratch, cases=2000, rounds=3):
@@ -120,54 +120,46 @@ def peers(scratch, cases=2000, rounds=3):
             for name, command in tools.items():
                 found[name].append(measure(url, *command()))
     middle = {name: median(runs) for name, runs in found.items()}
-    print(f"| {cases:,} cases | seconds | of Phoenix's | busy | requests | characters a case |")
-    print("|---" * 6 + "|")
+    print(f"| {cases:,} cases | seconds | of Phoenix's | requests | before | sending | after |")
+    print("|---" * 7 + "|")
     for name, one in middle.items():
         times = [each.seconds for each in found[name]]
         print(
             f"| {name} | {one.seconds:.1f} ({min(times):.1f} to {max(times):.1f}) "
-            f"| {one.seconds / middle['Phoenix'].seconds:.2f} | {one.busy:.0%} "
-            f"| {one.requests:,} | {one.counters['prompt_chars'] // cases:,} |"
+            f"| {one.seconds / middle['Phoenix'].seconds:.2f} | {one.requests:,} "
+            f"| {' | '.join(f'{seconds:.1f}' for seconds in one.phases)} |"
         )
 
 
 def repeat(scratch, cases=64, rounds=9):
-    imports = sys.executable, "-c", "import dagster, duckdb, pandas"
+    """The gate decides as usual, but doesn't ask the scripted judge to prove itself."""
     with endpoint(0) as url:
         run = project(scratch, url, write(scratch / "cases.jsonl", synthetic(cases)))
+        with (run[-1] / "relevance.toml").open("a") as config:
+            config.write("[gate]\nrequire_calibration = false\n")
         measure(url, *run)
-        turns = [[measure(url, *command) for command in (imports, run)] for _ in range(rounds)]
-    importing, repeating = map(median, zip(*turns, strict=True))
-    print(
-        f"A repeat of {cases:,} cases: {repeating.seconds:.2f} s and {repeating.requests} "
-        f"requests, {repeating.seconds / importing.seconds:.2f} times the imports' "
-        f"{importing.seconds:.2f} s"
-    )
-
-
-def scale(scratch, cases=100_000):
-    """The first runs overlap, and are not timed. The repeats have the machine to themselves."""
-    small, large = (write(scratch / f"{n}.jsonl", synthetic(n)) for n in (cases // 10, cases))
-    released = command_of(unpack(scratch / RELEASE))
-    with endpoint(0) as url, endpoint(0) as other_url, ThreadPoolExecutor() as beside:
-        runs = {
-            f"{cases // 10:,} cases": (url, *project(scratch, url, small)),
-            f"{cases:,} cases": (url, *project(scratch, url, large)),
+        commands = {
+            "importing dagster, duckdb and pandas": (sys.executable, "-c", IMPORTS),
+            "relevance run": run,
+            "relevance gate": (RELEVANCE, "gate", *run[2:]),
         }
-        old_run = other_url, *project(scratch, other_url, large, released)
-        old_first = beside.submit(measure, *old_run)
-        firsts = [*(measure(*run) for run in runs.values()), old_first.result()]
-        runs[f"{cases:,} cases, {RELEASE}"] = old_run
-        print(
-            "| | first run, GB | requests | repeat, GB | requests | seconds |\n" + "|---" * 6 + "|"
-        )
-        for (name, run), first in zip(runs.items(), firsts, strict=True):
-            again = measure(*run)
-            print(
-                f"| {name} | {first.gigabytes:.2f} | {first.requests:,} | {again.gigabytes:.2f} "
-                f"| {again.requests:,} | {again.seconds:.1f} |",
-                flush=True,
-            )
+        turns = [[measure(url, *command) for command in commands.values()] for _ in range(rounds)]
+    middle = list(map(median, zip(*turns, strict=True)))
+    print(f"| {cases:,} cases | seconds | of the imports' | requests |\n" + "|---" * 4 + "|")
+    for name, one in zip(commands, middle, strict=True):
+        ratio = one.seconds / middle[0].seconds
+        print(f"| {name} | {one.seconds:.2f} | {ratio:.2f} | {one.requests} |")
+
+
+def scale(scratch, cases=30_000):
+    print("| cases | first run: GB | seconds | requests | repeat: GB | seconds | requests |")
+    print("|---" * 7 + "|")
+    with endpoint(0) as url:
+        for size in (cases // 10, cases):
+            run = project(scratch, url, write(scratch / "cases.jsonl", synthetic(size)))
+            both = measure(url, *run), measure(url, *run)
+            cells = (f"{one.gigabytes:.2f} | {one.seconds:.0f} | {one.requests:,}" for one in both)
+            print(f"| {size:,} | {' | '.join(cells)} |", flush=True)
 
 
 def history(scratch, cases=200, rounds=100):

@@ -27,6 +27,8 @@ from relevance_assets.warehouse import digests, evaluations, items, snapshots
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.digests import Inputs
 
+MAX_ITEMS = 2_000_000  # in an evaluation, whose grades are all in memory while it is measured
+
 
 @dataclass(frozen=True)
 class Read(sources.Loaded):
@@ -133,6 +135,12 @@ def store_dataset(run: Run) -> Evaluation:
     read = _Stored(*earlier.note) if earlier else read_cases(run)
     with run.warehouse() as db:
         stored = read if isinstance(read, _Stored) else _store(db, run, read, rubrics)
+        to_grade = sum(items.count(db, stored.snapshot_id, rubrics).values())
+        if to_grade > MAX_ITEMS:
+            raise RelevanceError(
+                f"Dataset {run.dataset} has {to_grade:,} items to grade, and the limit is "
+                f"{MAX_ITEMS:,}. Split it, or judge fewer cases, passages or rubrics."
+            )
         twin = _twin(db, run, stored.snapshot_id)
         warnings = [*stored.warnings, *_warnings(db, run, stored.snapshot_id, twin)]
         evaluation = replace(
@@ -145,7 +153,7 @@ def store_dataset(run: Run) -> Evaluation:
             twin_dataset=twin,
             cases=stored.cases,
             missing_cases=stored.missing_cases,
-            items=sum(items.count(db, stored.snapshot_id, rubrics).values()),
+            items=to_grade,
             warnings=warnings,
             dataset_warnings=warnings,
         )

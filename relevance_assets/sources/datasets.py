@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,13 @@ from relevance_assets.sources import (
 )
 from relevance_assets.sources.files import pages
 from relevance_assets.sources.layout import Layout
-from relevance_assets.sources.reading import BadValue, Loaded, Log, RawTable, Row, some
+from relevance_assets.sources.reading import MAX_CASES, BadValue, Loaded, Log, RawTable, Row, some
+
+_SPARE_ROWS = 1_000
+_TOO_MANY = (
+    f"it has more than {MAX_CASES:,} cases, which is the limit. Split it into datasets, or give "
+    "the dataset a sample in relevance.toml, such as sample = { size = 10000 }."
+)
 
 
 def sources(config: DatasetConfig, root: Path) -> list[Path]:
@@ -55,7 +62,10 @@ def read(config: DatasetConfig, root: Path) -> Loaded:
         reading = trec.read(paths[-1], config, root)
     else:
         reading = _read((_opened(path, config) for path in paths), config)
-    return traffic.sampled(reading, config.sample) if config.sample else reading
+    reading = traffic.sampled(reading, config.sample) if config.sample else reading
+    if len(reading.cases) > MAX_CASES:
+        raise Log(str(reading.path)).error(_TOO_MANY)
+    return reading
 
 
 def holds_traces(path: Path, config: DatasetConfig) -> bool:
@@ -163,6 +173,9 @@ def _read(
             gathered.add(rows, table.log)
             of_spans.append(table.log)
         else:
+            table.rows.extend(islice(rows, MAX_CASES + _SPARE_ROWS))
+            if len(table.rows) == MAX_CASES + _SPARE_ROWS and not config.sample:
+                _require_row_for_each_passage(table, config, outputs)
             table.rows.extend(rows)
             if table.rows or table.log.problems:
                 layout = profiling.profile(table, config, outputs, of_spans=span is not None)
@@ -181,6 +194,13 @@ def _read(
     if lacking := pages.lacking([page for log in logs for page in log.pages]):
         reading.warnings.insert(0, f"{logs[-1].source}: {lacking}")
     return reading
+
+
+def _require_row_for_each_passage(table: RawTable, config: DatasetConfig, outputs: bool) -> None:
+    """Otherwise so many rows are too many cases, which is said without reading the rest."""
+    first = replace(table, rows=Spool(table.rows[:_SPARE_ROWS]), log=Log(table.log.source))
+    if "passage" not in profiling.profile(first, config, outputs).roles:
+        raise table.log.error(_TOO_MANY)
 
 
 def _is_by_row(span: Mapping[str, Any], config: DatasetConfig) -> bool:

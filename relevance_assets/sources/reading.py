@@ -14,6 +14,7 @@ from relevance_assets.domain.spool import Spool
 if TYPE_CHECKING:
     from relevance_assets.sources.layout import Layout
 
+MAX_CASES = 200_000  # in a dataset, after any sampling
 MAX_TEXT = 1_000_000  # characters in a query, an answer or a passage
 MAX_NAME = 1_000  # characters in an id, a tag or a split
 MAX_ROW = 20_000_000  # characters in a line, or a row of CSV
