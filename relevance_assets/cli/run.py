@@ -1,6 +1,8 @@
 """`relevance run`, and the running that `drift` and `gate` share with it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import date
 from functools import partial
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from relevance_assets.domain.calls import Estimate
     from relevance_assets.evaluation.run import Options
     from relevance_assets.present.summary import Summary
+    from relevance_assets.project.folder import Project
     from relevance_assets.project.targets import Target
 
 _EARLIER_FILE = (
@@ -186,10 +189,9 @@ def planned(
 def evaluate(
     shell: Shell, target: "Target", options: "Options", reason: str, *, gated: bool = False
 ) -> "Summary":
-    if not target.project.warehouse.path.exists():
-        quality.prepare()  # a first run is sure to need Great Expectations
     with shell.observer() as observer:
-        from relevance_assets.defs.execution import execute
+        with _preparing(target.project):
+            from relevance_assets.defs.execution import execute
         from relevance_assets.evaluation.run import Run
         from relevance_assets.project import last_system
         from relevance_assets.sources.systems.received import has_outputs
@@ -207,6 +209,21 @@ def evaluate(
             raise
         last_system.remember(target)
         return summary
+
+
+@contextmanager
+def _preparing(project: "Project") -> Iterator[None]:
+    """What a first run is sure to need is made on another core meanwhile."""
+
+    def create_warehouse() -> None:
+        with project.warehouse.open():
+            pass
+
+    with ThreadPoolExecutor(1) as meanwhile:
+        if not project.warehouse.path.exists():
+            meanwhile.submit(create_warehouse)  # the run meets any fault again, and tells of it
+            quality.prepare()
+        yield
 
 
 def report(shell: Shell, summaries: list["Summary"], *, details: bool = False, **top: Any) -> None:

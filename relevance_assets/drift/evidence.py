@@ -138,18 +138,18 @@ class Retrievals:
         found = []
         for number, side in enumerate(self.sides):
             grades = side.grades[side.grades["rubric"] == rubric.name]
-            twin = grades["duplicate_of"]
+            twin, own = (grades[name].astype("str") for name in ("duplicate_of", "passage_id"))
             graded = pd.DataFrame(
                 {
-                    "case": self.keys.get_indexer(side.keys_of(grades)),
+                    "case": side.places_in(self.keys, grades),
                     "side": number,
                     "rank": grades["rank"].to_numpy(int),
                     "grade": grades["score"].astype("Float64").to_numpy(float, na_value=np.nan),
                     "assessed": grades["is_distractor"].notna().to_numpy(),
-                    "twins": pd.factorize(np.where(twin.isna(), grades["passage_id"], twin))[0],
+                    "twins": twin.where(twin.notna(), own).factorize()[0],
                 }
             )
             texts = side.passages[["rank", "text", "labelled"]]
-            places = self.keys.get_indexer(side.keys_of(side.passages))
+            places = side.places_in(self.keys, side.passages)
             found.append(graded.merge(texts.assign(case=places)))
         return pd.concat(found)

@@ -1,14 +1,17 @@
 """One judge's grades of one snapshot, and the metrics that they add up to."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from relevance_assets.domain.evaluations import Evaluation
 from relevance_assets.domain.metrics import KNOWN_RECALL, SIGNAL
 from relevance_assets.rubrics import Rubric, rubrics_of
+from relevance_assets.rubrics.measures import places_of
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.stats.metrics import case_metrics
 from relevance_assets.warehouse import comparisons, scores, snapshots
@@ -52,9 +55,9 @@ class Graded:
         return Metrics(self.rubrics)
 
     @cached_property
-    def metrics(self) -> pd.DataFrame:
-        """One row for each case and metric: case_id, metric, value, scored, total."""
-        judged = case_metrics(
+    def _by_place(self) -> dict[str, pd.DataFrame]:
+        """Each metric's value, scored and total, indexed by the case's place in `cases`."""
+        found = case_metrics(
             self.cases,
             self.grades,
             self.rubrics,
@@ -62,22 +65,27 @@ class Graded:
             high_risk=self.high_risk,
             citations=self.citations,
         )
-        unjudged = [
-            rows.assign(metric=name, scored=0, total=0)[judged.columns]
-            for rows, name in (
-                (self.known_recall, KNOWN_RECALL),
-                (self.signals, SIGNAL + self.signals["key"].astype("str")),
-            )
-            if len(rows)
-        ]
-        return pd.concat([judged, *unjudged], ignore_index=True) if unjudged else judged
+        signals = self.signals.groupby("key", sort=False)
+        unjudged = {KNOWN_RECALL: self.known_recall} | {f"{SIGNAL}{k}": rows for k, rows in signals}
+        for name, rows in unjudged.items():
+            if len(rows):
+                values = rows[["value"]].assign(scored=0, total=0)
+                found[name] = values.set_index(self._places_of(rows)).sort_index()
+        return found
+
+    def metric_rows(self) -> Iterator[pd.DataFrame]:
+        """The rows of `case_metrics`, a metric at a time."""
+        for name, rows in self._by_place.items():
+            yield rows.assign(case_id=self.cases["case_id"].array[rows.index], metric=name)
 
     @cached_property
     def by_metric(self) -> dict[str, pd.DataFrame]:
         """Each metric's rows, indexed by the key that pairs a case across evaluations."""
-        rows = self.metrics[["value", "scored", "total"]].set_index(self.keys_of(self.metrics))
-        places = self.metrics.groupby("metric", sort=False).indices
-        return {str(name): rows.iloc[at] for name, at in places.items()}
+        keys = pd.Index(self.cases["case_key"])  # shared by the metrics that every case has
+        return {
+            name: rows.set_index(keys.take(rows.index) if len(rows) < len(keys) else keys)
+            for name, rows in self._by_place.items()
+        }
 
     def rows(self, name: str, keys: pd.Index) -> pd.DataFrame:
         """A metric's value, scored and total for these cases. All are NaN where it has no row."""
@@ -87,8 +95,14 @@ class Graded:
 
     def keys_of(self, rows: pd.DataFrame) -> pd.Index:
         """The case key for each row of a frame that has `case_id`."""
-        places = pd.Index(self.cases["case_id"]).get_indexer(rows["case_id"])
-        return pd.Index(self.cases["case_key"]).take(places)
+        return pd.Index(self.cases["case_key"]).take(self._places_of(rows))
+
+    def places_in(self, keys: pd.Index, rows: pd.DataFrame) -> NDArray[np.intp]:
+        """Where each row's case key is in `keys`."""
+        return np.asarray(keys.get_indexer(self.cases["case_key"])[self._places_of(rows)])
+
+    def _places_of(self, rows: pd.DataFrame) -> NDArray[np.intp]:
+        return places_of(rows["case_id"], pd.Index(self.cases["case_id"]))
 
     def spread(self, rubric: str) -> list[int]:
         """How many items got each grade."""

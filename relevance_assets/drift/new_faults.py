@@ -122,7 +122,7 @@ def _failing(comparison: Comparison, side: Graded, rubric: Rubric) -> Values:
     own = side.grades[side.grades["rubric"] == rubric.name]
     grades = own["score"].astype("Float64").to_numpy(float, na_value=np.nan)
     fails = np.where(own["status"] == "failed", np.nan, grades < passing)
-    places, cases = comparison.cases.index.get_indexer(side.keys_of(own)), len(comparison.cases)
+    places, cases = side.places_in(comparison.cases.index, own), len(comparison.cases)
     is_judged = np.bincount(places, minlength=cases) > 0
     return np.where(is_judged, np.bincount(places, fails, cases), np.nan)
 

@@ -15,6 +15,7 @@ from relevance_assets.evaluation.regeneration import regenerate
 from relevance_assets.evaluation.run import Run
 from relevance_assets.quality import Check
 from relevance_assets.quality.failures import require
+from relevance_assets.warehouse.database import release_memory
 from relevance_assets.web.report.files import update_reports
 
 
@@ -34,8 +35,10 @@ class Step:
 
     def perform(self, run: Run, ids: Mapping[str, EvaluationId]) -> tuple[Evaluation, list[Check]]:
         """`ids` has the evaluation that each parent handed on."""
+        release_memory()
         with _naming_steps():
             evaluation = self.function(run, *(ids[parent] for parent in self.parents))
+        release_memory()
         return evaluation, self.suite(run, evaluation) if self.suite else []
 
 

@@ -108,6 +108,8 @@ def _check(
 
 
 def _accept(db: Database, evaluation: Evaluation) -> Evaluation:
+    if evaluation.items > to_validate.BATCH_ROWS:
+        quality.release()  # the steps to come need its memory more than a later run needs its start
     for snapshot_id in _staged(db, evaluation):
         scores.accept(db, evaluation.evaluation_id, snapshot_id)
     return handover.advance(db, evaluation, "validated")

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 import scipy
 
-from relevance_assets.quality.checks import NAMED_ROWS, NO_ID, Check, stored_suite
+from relevance_assets.quality.checks import NAMED_ROWS, NO_ID, Check
 
 
 def serve() -> None:
@@ -24,8 +24,7 @@ def serve() -> None:
     gc.freeze()
     gc.enable()
     while requests.peek(1):
-        name, frame = pickle.load(requests)
-        pickle.dump(_validate(name, frame), replies)
+        pickle.dump(_validate(*pickle.load(requests)), replies)
         replies.flush()
 
 
@@ -37,7 +36,7 @@ def _defer_scipy_stats() -> None:
         spec.loader.exec_module(scipy.stats)
 
 
-def _validate(name: str, frame: pd.DataFrame) -> list[Check]:
+def _validate(name: str, stored: Any, frame: pd.DataFrame) -> list[Check]:
     import great_expectations as gx
     from great_expectations.data_context.types import base
 
@@ -49,7 +48,6 @@ def _validate(name: str, frame: pd.DataFrame) -> list[Check]:
     context = gx.get_context(project_config=config, mode="ephemeral")
     asset = context.data_sources.add_pandas(name).add_dataframe_asset(name)
     batch = asset.add_batch_definition_whole_dataframe(name).get_batch({"dataframe": frame})
-    stored = stored_suite(name)
     outcome: Any = batch.validate(
         gx.ExpectationSuite(**stored),
         result_format={"result_format": "SUMMARY", "partial_unexpected_count": NAMED_ROWS},

@@ -65,7 +65,7 @@ def passed(suites: Sequence[str]) -> list[Check]:
     return [
         Check(name, expectation["description"], True)
         for name in suites
-        for expectation in stored_suite(name)["expectations"]
+        for expectation in _suite(name)["expectations"]
     ]
 
 
@@ -85,7 +85,7 @@ def combined(batches: Iterable[Sequence[Check]]) -> list[Check]:
     return list(found.values())
 
 
-def stored_suite(name: str) -> Any:
+def _suite(name: str) -> Any:
     return json.loads((files(__package__) / "suites" / f"{name}.json").read_text("utf-8"))
 
 
@@ -96,5 +96,5 @@ def _run(name: str, table: pd.DataFrame, prepare: Callable[[], pd.DataFrame]) ->
     except KeyError:
         # A column is missing. The suite says which, and fails whatever it can't work out.
         frame = table.reset_index(drop=True)
-    checks: list[Check] = process.ask((name, frame))
+    checks: list[Check] = process.ask((name, _suite(name), frame))
     return checks

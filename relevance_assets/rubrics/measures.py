@@ -32,7 +32,7 @@ class Items(NamedTuple):
 
     @classmethod
     def of(cls, case_ids: pd.Index, scores: pd.DataFrame) -> "Items":
-        case = case_ids.get_indexer(scores["case_id"])
+        case = places_of(scores["case_id"], case_ids)
         if (case < 0).any():
             raise ValueError(f"{scores['case_id'][case < 0].iloc[0]} has scores, but is not a case")
         failed = (scores["status"] == "failed").to_numpy()
@@ -81,6 +81,12 @@ class Grades:
     @cached_property
     def items(self) -> Items:
         return Items.of(self.case_ids, self.scores)
+
+
+def places_of(ids: pd.Series, among: pd.Index) -> NDArray[np.intp]:
+    """-1 where it is not there. Each distinct id is looked up once, since many rows share one."""
+    codes, distinct = pd.factorize(ids, use_na_sentinel=False)
+    return np.asarray(among.get_indexer(distinct)[codes])
 
 
 def floats(column: pd.Series) -> Floats:

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 PLACE = ["case", "side", "rank"]
+BATCH = 10_000  # cases at a time, since working them out takes many times their memory
 _WORST = 1
 
 
@@ -21,6 +22,18 @@ def units(
     `joined` (case, old, new) has the ranks of pieces, and `held` the places of the passages whose
     whole text the other side has too. That text has its grade on both sides.
     """
+    found = []
+    for number in np.unique(passages["case"] // BATCH).tolist() or [0]:
+        own, links, places = (
+            rows[rows["case"] // BATCH == number] for rows in (passages, joined, held)
+        )
+        found.append(_units(own, links, places, passing, misleads))
+    return pd.concat(found, ignore_index=True)
+
+
+def _units(
+    passages: pd.DataFrame, joined: pd.DataFrame, held: pd.DataFrame, passing: int, misleads: bool
+) -> pd.DataFrame:
     rows = passages.reset_index(drop=True)
     same_text = rows.groupby(["case", "text"])
     rows["grade"] = same_text["grade"].transform("max")

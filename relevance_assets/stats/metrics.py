@@ -17,8 +17,8 @@ def case_metrics(
     threshold: int,
     high_risk: bool,
     citations: pd.DataFrame | None = None,
-) -> pd.DataFrame:
-    """One row for each case and metric: case_id, metric, value, scored, total.
+) -> dict[str, pd.DataFrame]:
+    """By metric: the value, scored and total of the cases that have it, indexed by their places.
 
     `scores` has a row for every item, failed ones too. A value that can't be known is NaN.
     `citations` has a row for each citation: case_id, and passage_id or null.
@@ -27,15 +27,14 @@ def case_metrics(
     for rubric in rubrics:
         own = scores[scores["rubric"].isin([rubric.name])]
         found |= rubric.case_values(Grades(cases, own, citations, threshold, high_risk))
-    table = np.array(list(found.values()), dtype=float).reshape(len(found), 4, len(cases))
-    value, scored, total, present = table.transpose(1, 0, 2)
-    metric, case = present.nonzero()
-    return pd.DataFrame(
-        {
-            "case_id": pd.Index(cases["case_id"], dtype="str").take(case),
-            "metric": pd.Index(list(found), dtype="str").take(metric),
-            "value": value[metric, case],
-            "scored": scored[metric, case].astype(np.int32),
-            "total": total[metric, case].astype(np.int32),
-        }
-    )
+    return {name: _rows(values) for name, values in found.items() if values.present.any()}
+
+
+def _rows(values: Values) -> pd.DataFrame:
+    places = np.flatnonzero(values.present)
+    columns = {
+        "value": values.value[places].astype(float),
+        "scored": values.scored[places].astype(np.int32),
+        "total": values.total[places].astype(np.int32),
+    }
+    return pd.DataFrame(columns, places)

@@ -7,6 +7,7 @@ holdout lacks labels, or only the rest, it passes over the cases on the other si
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,8 @@ def draw(
     db.execute(
         "DELETE FROM internal.review_queue WHERE evaluation_id = $id AND reason = 'audit'", id=own
     )
-    _queue(db, evaluation, first=config.audit_cases)
+    first = _first_draws(db, evaluation, config.audit_cases)
+    _queue(db, evaluation, list(product(evaluation.version, first)))
     names = [name for name in evaluation.version if further is None or name in further]
     _draw_further(db, evaluation, config, names)
     settings = config.model_dump()
@@ -91,33 +93,42 @@ def unlabelled(db: Database, evaluation: Evaluation, rubric: str) -> pd.DataFram
     return items[items.graded & ~items.labelled].drop_duplicates("text_key")
 
 
-def _queue(
-    db: Database, evaluation: Evaluation, first: int = 0, chosen: Sequence[str] = ()
-) -> None:
-    """The `first` draws, and those `chosen` by a rubric's name followed by the draw.
+def _first_draws(db: Database, evaluation: Evaluation, count: int) -> set[str]:
+    """The first `count` of each rubric.
 
     A case that would add nothing to calibration, since the judge failed on it or it repeats a
-    text, stays among the first, but another is drawn as well.
+    text, stays among them, but another is drawn as well.
     """
+    found = db.execute(
+        f"""WITH draws AS (SELECT *, dense_rank() OVER (ORDER BY draw) AS place FROM {DRAWS}),
+        scored AS (
+            SELECT rubric, hash(text_key) AS text, score IS NOT NULL AS graded, place
+            FROM {SCORES} JOIN draws USING (case_id)),
+        adding AS (
+            SELECT DISTINCT rubric, min(place) AS place FROM scored WHERE graded
+            GROUP BY rubric, text)
+        SELECT draw FROM draws SEMI JOIN (
+            SELECT place FROM (SELECT DISTINCT rubric, place FROM scored) drawn
+            LEFT JOIN adding USING (rubric, place)
+            QUALIFY count(adding.place) OVER (PARTITION BY drawn.rubric ORDER BY drawn.place
+                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) < $count) USING (place)""",
+        count=count,
+        **values_of(evaluation),
+    )
+    return {draw for (draw,) in found.fetchall()}
+
+
+def _queue(db: Database, evaluation: Evaluation, chosen: Sequence[tuple[str, str]]) -> None:
+    """Each is a rubric's name and a draw."""
     db.execute(
         f"""INSERT INTO internal.review_queue BY NAME
-        WITH scored AS (
-            SELECT evaluation_id, case_id, rubric, item_id, passage_id, rank, text_key, low,
-                status, score, draw
-            FROM {SCORES} JOIN {DRAWS} USING (case_id)),
-        adding AS (
-            SELECT DISTINCT rubric, min(draw) AS draw FROM scored WHERE score IS NOT NULL
-            GROUP BY rubric, text_key),
-        audited AS (
-            SELECT draw FROM (SELECT DISTINCT rubric, draw FROM scored) drawn
-            LEFT JOIN adding USING (rubric, draw)
-            QUALIFY count(adding.draw) OVER (PARTITION BY drawn.rubric ORDER BY drawn.draw
-                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) < $first)
-        SELECT * EXCLUDE (low, status, score, draw), 'audit' AS reason FROM scored
-        WHERE (draw IN (FROM audited) OR list_contains($chosen::VARCHAR[], rubric || draw))
-            AND {_IS_ASKED}""",
-        first=first,
-        chosen=list(chosen),
+        SELECT evaluation_id, case_id, rubric, item_id, passage_id, rank, text_key,
+            'audit' AS reason
+        FROM {SCORES} JOIN {DRAWS} USING (case_id) SEMI JOIN (
+            SELECT unnest($rubrics::VARCHAR[]) AS rubric, unnest($draws::VARCHAR[]) AS draw
+        ) USING (rubric, draw) WHERE {_IS_ASKED}""",
+        rubrics=[rubric for rubric, _ in chosen],
+        draws=[draw for _, draw in chosen],
         **_asking(evaluation),
     )
 
@@ -128,9 +139,9 @@ def _draw_further(
     if not config.audit_cases:
         return
     rubrics = rubrics_of(evaluation.version)
-    more = [name + key for name in names for key in _needed(db, evaluation, rubrics[name], config)]
+    more = [(name, key) for name in names for key in _needed(db, evaluation, rubrics[name], config)]
     if more:
-        _queue(db, evaluation, chosen=more)
+        _queue(db, evaluation, more)
 
 
 def _needed(

@@ -15,7 +15,7 @@ import duckdb
 
 from relevance_assets.domain.evaluations import new_id
 from relevance_assets.warehouse import damage, padded_copies
-from relevance_assets.warehouse.database import Database, log_of, opened
+from relevance_assets.warehouse.database import Database, log_of, opened, release_memory
 
 # What people made, which no command deletes and no run could make again.
 _IRREPLACEABLE = {"labels": "label_id", "baselines": "dataset, evaluation_id, pinned_at"}
@@ -37,6 +37,7 @@ def publish(source: Path, link: Path) -> None:
     folder = copies / secrets.token_hex(8)
     folder.mkdir(parents=True)
     draft, copy, new_link = folder / "draft", folder / link.name, folder / "link"
+    release_memory()
     try:
         shutil.copyfile(source, draft)
         with opened(draft, read_only=True) as db:

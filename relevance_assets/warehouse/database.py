@@ -47,6 +47,13 @@ def _new_engine() -> duckdb.DuckDBPyConnection:
     )
 
 
+def release_memory() -> None:
+    """DuckDB and Arrow keep what they have freed, so each step's peak would add to the last."""
+    pa.default_memory_pool().release_unused()
+    with _engine().cursor() as cursor:
+        cursor.execute("RESET memory_limit")  # it changes nothing, but flushes the allocator
+
+
 @contextmanager
 def opened(path: Path | str, *, read_only: bool = False) -> Iterator["Database"]:
     """The file, created if need be. What is not committed at the end is rolled back."""

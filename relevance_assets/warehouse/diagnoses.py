@@ -11,6 +11,7 @@ from relevance_assets.domain.faults import Diagnosis
 from relevance_assets.domain.spool import Spool
 from relevance_assets.rubrics import rubrics_of
 from relevance_assets.rubrics.builtin import faults
+from relevance_assets.warehouse import snapshots
 from relevance_assets.warehouse.database import BATCH_ROWS, Database
 from relevance_assets.warehouse.evaluations import HISTORY, TIME
 
@@ -51,28 +52,31 @@ def diagnosed(
     db: Database, evaluation: Evaluation, threshold: int, only: list[str] | None = None
 ) -> Iterator[tuple[str, Diagnosis]]:
     rubrics, high_risk = rubrics_of(evaluation.version), evaluation.version.high_risk
-    for case_id, case in _judged_cases(db, evaluation, only):
-        for one in faults.diagnose(case, rubrics, threshold, high_risk=high_risk):
-            yield case_id, one
+    copied_from = _copied_from(db, evaluation)
+    for part in snapshots.parts(db, evaluation.snapshot_id, only):
+        for case_id, case in _judged_cases(db, evaluation, part, copied_from):
+            for one in faults.diagnose(case, rubrics, threshold, high_risk=high_risk):
+                yield case_id, one
 
 
 def _judged_cases(
-    db: Database, evaluation: Evaluation, only: list[str] | None
+    db: Database, evaluation: Evaluation, part: dict[str, Any], copied_from: dict[str, str]
 ) -> Iterator[tuple[str, faults.JudgedCase]]:
     """One at a time. Each case's own row comes first, then a row for each of its verdicts."""
-    copied_from = _copied_from(db, evaluation)
-    chosen = "$only::VARCHAR[] IS NULL OR case_id IN (SELECT unnest($only::VARCHAR[]))"
     result = db.execute(
         f"""SELECT case_id, left(a.text, {OPENING}) AS answer, left(g.text, {OPENING}) AS gold,
             passage_count, missing IS NOT NULL AS is_missing
-        FROM {_CASES} LEFT JOIN internal.texts a ON a.text_id = answer_id
-        LEFT JOIN internal.texts g ON g.text_id = gold_answer_id WHERE {chosen}
+        FROM {snapshots.PART} LEFT JOIN internal.texts a ON a.text_id = answer_id
+        LEFT JOIN internal.texts g ON g.text_id = gold_answer_id
         UNION ALL BY NAME
         SELECT case_id, rubric, item_id, status, score, level, start_char, end_char,
             evidence_passage_id, evidence_start_char, context_misuse
-        FROM {_SCORES} WHERE {chosen} ORDER BY case_id, rubric NULLS FIRST, start_char, item_id""",
-        only=only,
-        **_of(evaluation),
+        FROM (
+            FROM internal.scores SEMI JOIN {snapshots.PART} USING (snapshot_id, case_id)
+            WHERE evaluation_id = $evaluation) JOIN internal.judgments USING (judgment_id)
+        ORDER BY case_id, rubric NULLS FIRST, start_char, item_id""",
+        evaluation=evaluation.evaluation_id,
+        **part,
     )
     rows = (row for batch in iter(lambda: result.fetchmany(BATCH_ROWS), []) for row in batch)
     for case_id, (own, *verdicts) in groupby(rows, itemgetter(0)):

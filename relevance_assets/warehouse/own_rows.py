@@ -9,7 +9,7 @@ from relevance_assets.domain.evaluations import Evaluation, Stage
 from relevance_assets.warehouse.database import Database
 from relevance_assets.warehouse.tables import PublicTable, tables
 
-SHOWN = 5  # rows in a preview
+_FEW = 10_000  # rows. Of more, a preview shows those of one case
 # The stage from which a table has an evaluation's rows. Any other has them once it is complete.
 _FILLED: dict[Stage, tuple[str, ...]] = {
     "probed": ("judge_canary",),
@@ -46,10 +46,13 @@ def preview(db: Database, name: str, evaluation: Evaluation) -> tuple[int, list[
     """How many there are, and the first few."""
     table = tables()[name]
     rows, owner = _rows(table, evaluation)
-    first = db.rows(f"SELECT * EXCLUDE {_owner(table)} {rows} LIMIT {SHOWN + 1}", owner=owner)
-    if len(first) <= SHOWN:
-        return len(first), first
-    return db.value(f"SELECT count(*) {rows}", owner=owner), first[:SHOWN]
+    count = db.value(f"SELECT count(*) {rows}", owner=owner)
+    if count > _FEW and any(column.name == "case_id" for column in table.columns):
+        # Otherwise DuckDB would join all of them to their texts, and only then stop.
+        rows += f" AND case_id = (SELECT case_id {rows} LIMIT 1)"
+    return count, db.rows(
+        f"SELECT * EXCLUDE {_owner(table)} {rows} LIMIT 5", owner=owner
+    ) if count else []
 
 
 def _is_filled(name: str, evaluation: Evaluation) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import pandas as pd
+import pyarrow as pa
 
 from relevance_assets.warehouse import digests
 from relevance_assets.warehouse.database import Database, Row
@@ -114,10 +115,12 @@ def has(db: Database, evaluation_id: str, snapshot_id: str | None) -> bool:
 
 def grades(db: Database, evaluation_id: str, snapshot_id: str | None) -> pd.DataFrame:
     """What an evaluation's judge made of a snapshot: the validated scores, without their texts."""
-    return db.frame(
+    result = db.connection.sql(
         f"""SELECT case_id, rubric, passage_id, rank, status, score, value, normalized_score,
             is_distractor, duplicate_of
         FROM internal.scores JOIN internal.judgments USING (judgment_id) WHERE {_READING}""",
-        id=evaluation_id,
-        snapshot=snapshot_id,
+        params={"id": evaluation_id, "snapshot": snapshot_id},
     )
+    # Through Arrow, since `frame` makes a Python object of every text on the way.
+    nullable = {pa.int32(): pd.Int32Dtype(), pa.bool_(): pd.BooleanDtype()}
+    return result.to_arrow_table().to_pandas(types_mapper=nullable.get)

@@ -1,6 +1,6 @@
 """Snapshots: a dataset as it was read, named after its content. Each text is stored once."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from statistics import fmean
 from typing import Any
@@ -19,6 +19,9 @@ _STORED_AS_THEY_ARE = (
     *("conversation_id", "trace_id", "time"),
 )
 _CHOSEN = "snapshot_id = $id AND ($only IS NULL OR case_id IN (SELECT unnest($only::VARCHAR[])))"
+
+PART = f"(FROM internal.cases WHERE {_CHOSEN} AND position BETWEEN $first AND $last)"
+CASES_AT_ONCE = 10_000
 
 
 def save_texts(db: Database, texts: Iterable[str | None]) -> None:
@@ -45,29 +48,40 @@ def load(
     db: Database, snapshot_id: str | None, only: Collection[str] | None = None
 ) -> Sequence[Case]:
     """The cases exactly as they were saved; with `only`, those with these ids."""
+    return Spool(case for part in parts(db, snapshot_id, only) for case in _load(db, part))
+
+
+def parts(
+    db: Database, snapshot_id: str | None, only: Collection[str] | None = None
+) -> list[dict[str, Any]]:
+    """The values for `PART`, for each run of cases. DuckDB holds a query's whole result."""
     values = _choice(snapshot_id, only)
-    rows = Spool(  # a connection has one result open at a time
-        db.each_row(
-            f"""SELECT c.* EXCLUDE (case_key, outputs_key, text_key),
-                q.text AS query, g.text AS gold_answer, a.text AS answer
-            FROM internal.cases c JOIN internal.texts q ON q.text_id = query_id
-            LEFT JOIN internal.texts g ON g.text_id = gold_answer_id
-            LEFT JOIN internal.texts a ON a.text_id = answer_id
-            WHERE {_CHOSEN} ORDER BY position""",
-            **values,
-        )
+    sql = f"SELECT position FROM internal.cases WHERE {_CHOSEN} ORDER BY position"
+    places = [place for (place,) in db.execute(sql, **values).fetchall()]
+    runs = (places[at : at + CASES_AT_ONCE] for at in range(0, len(places), CASES_AT_ONCE))
+    return [values | {"first": run[0], "last": run[-1]} for run in runs]
+
+
+def _load(db: Database, values: Mapping[str, Any]) -> Iterator[Case]:
+    rows = db.rows(
+        f"""SELECT c.* EXCLUDE (case_key, outputs_key, text_key),
+            q.text AS query, g.text AS gold_answer, a.text AS answer
+        FROM {PART} c JOIN internal.texts q ON q.text_id = query_id
+        LEFT JOIN internal.texts g ON g.text_id = gold_answer_id
+        LEFT JOIN internal.texts a ON a.text_id = answer_id ORDER BY position""",
+        **values,
     )
     found = db.execute(
         f"""SELECT passage_id, text, label_low, label_high, retriever_score, p.labels
-        FROM internal.passages p JOIN internal.cases USING (snapshot_id, case_id)
-        JOIN internal.texts USING (text_id) WHERE {_CHOSEN} ORDER BY position, rank""",
+        FROM internal.passages p JOIN {PART} USING (snapshot_id, case_id)
+        JOIN internal.texts USING (text_id) ORDER BY position, rank""",
         **values,
     )
     ranked = (
         Passage(passage_id, text, _label(low, high), score, _named_labels(labels))
         for passage_id, text, low, high, score, labels in iter(found.fetchone, None)
     )
-    cases = Spool(
+    yield from (
         Case(
             id=row["case_id"],
             answer_label=_label(row["answer_label_low"], row["answer_label_high"]),
@@ -84,7 +98,6 @@ def load(
         for row in rows
     )
     assert next(ranked, None) is None  # the dataset's suite checks that the counts are right
-    return cases
 
 
 def cases(db: Database, snapshot_id: str | None) -> pd.DataFrame:

@@ -33,7 +33,7 @@ def measure(*cases, citations=None, threshold=4, high_risk=False):
             rows.append((name, "passage", f"d{rank}", rank, grade, distractor, twin))
     if citations is not None:
         citations = through_duckdb(citations, ["case_id", "passage_id"])
-    frame = case_metrics(
+    found = case_metrics(
         through_duckdb(heads, ["case_id", "passage_count", "missing"]),
         through_duckdb(
             [(*row, "scored" if row[4] else "failed") for row in rows], [*COLUMNS, "status"]
@@ -44,8 +44,9 @@ def measure(*cases, citations=None, threshold=4, high_risk=False):
         citations=citations,
     )
     return {
-        (case, metric): (None if pd.isna(value) else value, scored, total)
-        for case, metric, value, scored, total in frame.itertuples(index=False)
+        (heads[place][0], metric): (None if pd.isna(value) else value, scored, total)
+        for metric, frame in found.items()
+        for place, value, scored, total in frame.itertuples()
     }
 
 
