@@ -66,5 +66,5 @@ def main(project: Path | None, as_json: bool) -> None:
     """
     # We make many lasting objects and few cycles. Looking for cycles as often as Python does
     # would take a tenth of a run, in pauses that leave the endpoint idle, and a second at exit.
-    gc.set_threshold(500_000, 20, 100)
+    gc.set_threshold(100_000, 20, 100)
     atexit.register(gc.freeze)

@@ -1,6 +1,6 @@
 """One judge's grades of one snapshot, and the metrics that they add up to."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
@@ -73,10 +73,16 @@ class Graded:
                 found[name] = values.set_index(self._places_of(rows)).sort_index()
         return found
 
-    def metric_rows(self) -> Iterator[pd.DataFrame]:
-        """The rows of `case_metrics`, a metric at a time."""
-        for name, rows in self._by_place.items():
-            yield rows.assign(case_id=self.cases["case_id"].array[rows.index], metric=name)
+    def metric_rows(self) -> pd.DataFrame:
+        """The rows of `case_metrics`. As categories, their texts take next to no memory."""
+        if not self._by_place:
+            return pd.DataFrame()
+        rows = pd.concat(self._by_place)
+        places = rows.index.get_level_values(1)
+        return rows.reset_index(drop=True).assign(
+            case_id=pd.Categorical.from_codes(places, self.cases["case_id"]),
+            metric=pd.Categorical.from_codes(rows.index.codes[0], rows.index.levels[0]),
+        )
 
     @cached_property
     def by_metric(self) -> dict[str, pd.DataFrame]:

@@ -118,6 +118,8 @@ def _labelled(
     db: Database, evaluation: Evaluation, rubrics: Sequence[Rubric], known: Sequence[str]
 ) -> Iterator[Part]:
     """Labelled text outside the `known` snapshots, if it meets a new judge or lacks its grade."""
+    if not stored_labels.any_outside(db, evaluation.dataset, known):
+        return
     outside = stored_labels.current(db, evaluation.dataset, known)
     for rubric in rubrics:
         own = outside[outside["rubric"] == rubric.name]

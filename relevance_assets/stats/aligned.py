@@ -6,7 +6,6 @@ one another. A unit takes the best grade among them. What misleads in it is list
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 PLACE = ["case", "side", "rank"]
 BATCH = 10_000  # cases at a time, since working them out takes many times their memory
@@ -86,5 +85,12 @@ def _connected(rows: pd.DataFrame, groups: list[pd.Series], joined: pd.DataFrame
         firsts = np.unique(group, return_index=True)[1]
         edges.append(np.column_stack([rows.index, firsts[group]]))
     left, right = np.concatenate(edges).T
-    graph = sparse.coo_array((np.ones(len(left)), (left, right)), shape=(len(rows), len(rows)))
-    return np.asarray(sparse.csgraph.connected_components(graph, directed=False)[1])
+    # Each row takes the least number among its neighbours, until none changes. Importing SciPy's
+    # graphs for this would take a twentieth of a small run.
+    least = np.arange(len(rows))
+    while (least[left] != least[right]).any():
+        np.minimum.at(least, least[left], least[right])
+        np.minimum.at(least, least[right], least[left])
+        while (least != least[least]).any():
+            least = least[least]
+    return least

@@ -148,6 +148,13 @@ def pairs_of_people(db: Database, dataset: str, rubric: str) -> pd.DataFrame:
     )
 
 
+def any_outside(db: Database, dataset: str, snapshot_ids: Sequence[str]) -> bool:
+    """Whether a text that these snapshots lack was ever labelled. Far quicker than `current`."""
+    sql = """SELECT 1 FROM internal.labels WHERE dataset = $dataset AND text_key NOT IN (
+        SELECT text_key FROM internal.items WHERE list_contains($ids::VARCHAR[], snapshot_id))"""
+    return bool(db.value(f"{sql} LIMIT 1", dataset=dataset, ids=list(snapshot_ids)))
+
+
 def current(db: Database, dataset: str, outside: Sequence[str] = ()) -> pd.DataFrame:
     """The labels in force, and where each text is stored; but for texts in snapshots `outside`."""
     return db.frame(
