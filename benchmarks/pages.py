@@ -25,8 +25,6 @@ from relevance_assets.warehouse import evaluations, means
 from relevance_assets.warehouse import findings as stored_findings
 from relevance_assets.web.app.access import Site
 from relevance_assets.web.app.routes import application
-from relevance_assets.web.report import overviews
-from relevance_assets.web.report.files import write_report
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.marked_cases import synthetic
 from tests.support.project import Workspace
@@ -160,8 +158,7 @@ def main():
     project = Project.load(args.folder)
     with project.warehouse.open_published() as db:
         last, other, *rest = (one.evaluation_id for one in evaluations.everything(db))
-        write_report(project, last)  # as its run would have
-        fix = overviews.stored(project, evaluations.get(db, last)).top_fix[0]
+        fix = next(one.filter for one in summarize(project, last).fixes.top if one.filter)
         findings = stored_findings.load(db, last)
     own, failing = f"/evaluations/{last}", named(findings)[0][-1].case_id
     six = f"{own}/cases?" + urlencode({"beside": [other, *rest[:3]]}, doseq=True)

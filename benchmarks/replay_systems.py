@@ -4,7 +4,7 @@
 
 SYSTEMS.csv has the columns `system`, `query_id`, `rank` and `passage_id`. GRADES.csv has
 `query_id`, `passage_id`, NIST's label as `human`, then the judge's grade, both on our scale.
-docs/reference/report.md names the sources.
+docs/measurements.md names the sources.
 """
 
 import argparse

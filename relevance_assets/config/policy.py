@@ -14,9 +14,9 @@ class AnswersConfig(Section):
     """The lowest grade that passes."""
     action: Literal["log", "review", "regenerate"] = "log"
     """What happens to an answer below the threshold: the run names it, queues it for review, or
-    asks the dataset's `command` for another."""
+    asks your system for another."""
     max_regenerations: int = Field(2, ge=1, le=10)
-    """How often `regenerate` asks the dataset's command again."""
+    """How often `regenerate` asks your system again."""
     review_ambiguous: bool = False
     """Whether answers graded 3 are queued for review. At high risk they always are."""
 

@@ -28,6 +28,8 @@ def staying_connected(instance: dg.DagsterInstance) -> Iterator[None]:
         with dagsters_own(shard):  # creates its tables
             pass
         made = sa.create_engine(storage.conn_string_for_shard(shard), connect_args={"timeout": 30})
+        # A power cut may then lose the history's last events, but can't damage it.
+        sa.event.listen(made, "connect", lambda db, _: db.execute("PRAGMA synchronous = NORMAL"))
         engines.callback(made.dispose)
         return made
 

@@ -6,7 +6,7 @@ from math import inf
 from relevance_assets.domain.cases import RubricName
 
 SIGNAL = "signal:"  # the prefix of a metric that comes from a case's `signals`
-LATENCY = f"{SIGNAL}latency_seconds"  # of a system behind HTTP
+LATENCY = f"{SIGNAL}latency_seconds"  # of a function or a service
 RANK_CUTOFFS = (1, 3, 5, 10)
 HITS = "hit_rate_at_10"  # what a retriever can lose while its mean grade rises
 KNOWN_RECALL = "known_recall"

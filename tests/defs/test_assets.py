@@ -1,8 +1,10 @@
+import base64
 import os
 import re
 import signal
 from pathlib import Path
 from unittest.mock import patch
+from xml.etree import ElementTree
 
 import dagster as dg
 import pytest
@@ -98,7 +100,28 @@ def test_a_run_leaves_history_with_numbers_to_plot_and_true_data_versions(worksp
         assert (scores["dagster/row_count"].value, scores["coverage"].value) == (3, 1)
         tables = ("golden_dataset", "judge_version", "judge_scores")
         assert [versions(table) for table in tables] == [1, 1, 2]
-        assert Path(history("report")[0].metadata["path"].value).is_file()
+        shown = history("report")[0].metadata
+        assert shown["finding"].value and shown["report"].value.endswith(f"/{second}.html")
+        picture = history("scores")[0].metadata["grades"].value.partition("base64,")[2]
+        svg = ElementTree.fromstring(base64.b64decode(picture.rstrip(")")))
+        passages = [list(line.itertext())[1] for line in svg[-5:]]
+        assert passages == ["1", "0", "0", "0", "1"]
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_a_command_draws_no_report_and_leaves_no_older_one_as_the_latest(workspace):
+    workspace.write([case("a", 5)])
+    job = build_definitions(workspace.root).resolve_job_def("support_evaluate")
+    with without_suites():
+        (made,) = job.execute_in_process().get_asset_materialization_events()[-1:]
+    drawn = Path(made.materialization.metadata["path"].value)
+    latest = workspace.project.state / "reports" / "support.html"
+    assert drawn.read_bytes() == latest.read_bytes()
+
+    own = workspace.cli("run", "--json")["evaluation_id"]
+    assert list(latest.parent.rglob("*.html")) == [drawn]
+    workspace.cli("report")
+    assert own in latest.read_text("utf-8")
 
 
 def test_an_asset_whose_parent_was_never_materialized_names_it(workspace):

@@ -8,7 +8,7 @@ from relevance_assets.present.summary import summarize
 from relevance_assets.present.trust import JudgeCheck
 from relevance_assets.rubrics import BUILT_IN
 from relevance_assets.trust.calibration import Trust
-from relevance_assets.web.report.files import write_report
+from relevance_assets.web.report.files import update_reports, write_report
 from tests.support.scenes import answers, drift_of, start_with_good_answers
 
 
@@ -40,6 +40,7 @@ def test_a_run_between_a_judges_change_and_the_canary_is_not_blamed_on_the_syste
     assert all(row in workspace.sql("FROM drift_reports") for row in stored)
 
     # Each evaluation keeps its own report, the earlier one corrected, until it is pruned.
+    update_reports(project, summarize(project, later).evaluation)
     latest = write_report(project, later)
     assert headline(between).said.lead in first_written
     assert headline(between).said.lead not in path.read_text("utf-8")

@@ -17,16 +17,16 @@ from tests.support.project import case
 
 def test_rows_are_not_accepted_if_the_checker_dies(workspace, monkeypatch):
     workspace.whole = True
-    workspace.up_to("judge_version", [case("a", 5)])
     dump = pickle.dump
 
-    def killing(*arguments):
-        os.kill(process.start().process.pid, signal.SIGKILL)
-        dump(*arguments)
+    def killing(request, pipe):
+        if request[0] == "scores":
+            os.kill(process.start().process.pid, signal.SIGKILL)
+        dump(request, pipe)
 
     with monkeypatch.context() as patch, pytest.raises(RelevanceError, match="Great Expectations"):
         patch.setattr(pickle, "dump", killing)
-        workspace.steps("judge_canary", "judge_scores", "validated_scores")
+        workspace.evaluate([case("a", 5)])
     assert workspace.sql("FROM scores") == []
 
     paid = workspace.endpoint.endpoint.stats["requests"]

@@ -1,7 +1,12 @@
 """Against a real endpoint and webhook, if the environment names them.
 
 It checks the protocol, and not how well the model judges. It may cost a few cents.
-See docs/reference/endpoints.md.
+
+    export RELEVANCE_TEST_MODEL=NAME RELEVANCE_TEST_API_KEY=KEY
+    export RELEVANCE_TEST_BASE_URL=URL               # leave out for OpenAI
+    export RELEVANCE_TEST_JUDGE='{"timeout": 300}'   # optional: more keys of [judge]
+    export RELEVANCE_TEST_WEBHOOK_URL=URL            # optional: it gets one alert
+    pytest -m system tests/system/test_real_services.py
 """
 
 import json

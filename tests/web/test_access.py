@@ -9,16 +9,15 @@ from relevance_assets.project.address import Address, app_lock, last_address
 from relevance_assets.web.app.access import Site
 from relevance_assets.web.app.routes import application
 from relevance_assets.web.app.server import in_background, serve, sharing_options
+from tests.support.project import case
 
 SHARED = "https://relevance.example"
-REPORT = "/reports/support/one.html"
+REPORT = "/reports/support.html"
 
 
-@pytest.fixture(autouse=True)
-def a_report(workspace):
-    path = workspace.project.state / REPORT.lstrip("/")
-    path.parent.mkdir(parents=True)
-    path.write_text("The judge's grades")
+@pytest.fixture
+def a_report(workspace, no_charts):
+    workspace.start_with([case("a", 5)])
 
 
 def client(workspace, url=None):
@@ -39,9 +38,10 @@ def joined(workspace, name, *options):
     return browser, secret
 
 
+@pytest.mark.usefixtures("a_report")
 def test_this_machine_needs_no_link_but_other_hosts_origins_and_proxies_are_refused(workspace):
     browser = client(workspace)
-    assert browser.get(REPORT).text == "The judge's grades"
+    assert "About a?" in browser.get(REPORT).text
     for header in ("Host", "Origin", "X-Forwarded-For"):
         assert browser.get(REPORT, headers={header: "site.example"}).status_code == 403
     assert browser.post("/join", data={"secret": "a"}).status_code == 415
@@ -69,6 +69,7 @@ def test_a_reviewers_link_opens_nothing_but_review(workspace):
     assert allowed == {"/", "/join", "/review", "/review/", "/review/static/review"}
 
 
+@pytest.mark.usefixtures("a_report")
 def test_a_link_is_stored_as_a_hash_and_ends_when_revoked_or_replaced(workspace):
     first, _ = joined(workspace, "Ann", "--see-grades")
     second, secret = joined(workspace, "ann", "--see-grades")
@@ -86,6 +87,7 @@ def test_the_list_of_invitations_says_what_each_opens(workspace):
     assert "ann: every page" in workspace.cli("serve", "--invited").stdout
 
 
+@pytest.mark.usefixtures("a_report")
 def test_a_new_link_keeps_its_persons_role_unless_told_otherwise(workspace):
     options = [[], ["--see-grades"], [], ["--labelling-only"], []]
     opened = [joined(workspace, "Ann", *one)[0].get(REPORT).status_code for one in options]

@@ -13,7 +13,6 @@ from relevance_assets.present.report import gather
 from relevance_assets.warehouse import evaluations
 from relevance_assets.web.app import reading
 from relevance_assets.web.app.background import Background, NotYetError
-from relevance_assets.web.report.files import write_report
 from tests.support.pages import app
 from tests.support.project import case
 
@@ -175,10 +174,11 @@ def test_a_reviewers_link_opens_none_of_them(site):
     assert [ann.get(address).status_code for address in addresses(site)] == [307] + [403] * 10
 
 
-def test_a_runs_overview_is_reused_until_something_that_it_tells_of_changes(site, monkeypatch):
+def test_a_stored_overview_is_reused_until_something_that_it_tells_of_changes(site, monkeypatch):
     project, address = site.project, f"/evaluations/{site.fair}"
-    write_report(project, site.fair)
     preview = gate_status(site, site.fair)
+    text(site, address)
+    site.client.app.state.background = Background()  # as after a restart
     with monkeypatch.context() as patch:
         patch.setattr(reading, "gather", None)
         assert preview.answer in text(site, address)

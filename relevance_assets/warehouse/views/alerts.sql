@@ -3,7 +3,7 @@ SELECT
     dataset,  -- The dataset's name.
     evaluation_id,  -- The evaluation that changed the state. Null for a failed run.
     created_at,  -- When, in UTC.
-    kind,  -- slice, evidence, outputs, drift, judge, canary, threshold, coverage or run.
+    kind,  -- What it is about, such as drift, slice or judge. The reference on drift lists them.
     subject,  -- The metric or model concerned, or the day of a failed run.
     state,  -- raised or resolved.
     message,  -- What happened, in words.
