@@ -20,6 +20,7 @@ from urllib.parse import quote, urlencode
 from fastapi.testclient import TestClient
 
 from relevance_assets.present.changed_cases import named
+from relevance_assets.present.summary import summarize
 from relevance_assets.project.folder import Project
 from relevance_assets.warehouse import evaluations, means
 from relevance_assets.warehouse import findings as stored_findings

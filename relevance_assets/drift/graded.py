@@ -88,8 +88,9 @@ class Graded:
     def by_metric(self) -> dict[str, pd.DataFrame]:
         """Each metric's rows, indexed by the key that pairs a case across evaluations."""
         keys = pd.Index(self.cases["case_key"])  # shared by the metrics that every case has
+        every = pd.RangeIndex(len(keys))
         return {
-            name: rows.set_index(keys.take(rows.index) if len(rows) < len(keys) else keys)
+            name: rows.set_index(keys if rows.index.equals(every) else keys.take(rows.index))
             for name, rows in self._by_place.items()
         }
 

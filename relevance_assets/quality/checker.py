@@ -90,7 +90,3 @@ def _name(suite: str, row: dict[str, Any]) -> str:
     item = row.get("item_id", passage)
     named = isinstance(item, str) and (item != "case" or isinstance(passage, str))
     return f"{case} {row.get('rubric', 'passage')}" + (f" {item}" if named else "")
-
-
-if __name__ == "__main__":
-    serve()

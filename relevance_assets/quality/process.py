@@ -21,6 +21,8 @@ class _Checker(NamedTuple):
     printed: IO[bytes]
 
 
+# Our own path comes last, so that no file of a user's hides a module that the library needs.
+_SERVE = f"import sys; sys.path += sys.argv[1:]; from {__package__}.checker import serve; serve()"
 _running: dict[int, _Checker] = {}  # by our process id, so that a fork starts its own
 _turn = threading.RLock()
 
@@ -33,8 +35,7 @@ def start() -> _Checker:
         stop()
         printed = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `stop`)
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.checker"],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            [sys.executable, "-P", "-c", _SERVE, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=printed,

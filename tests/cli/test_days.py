@@ -51,7 +51,7 @@ def test_a_day_run_again_replaces_its_point_and_pays_nothing_twice(daily):
         run(daily, number)
     (newest,) = daily.sql(f"SELECT evaluation_id FROM evaluations WHERE day = '{day(3)}'")[0]
     sent = daily.endpoint.stats["requests"]
-    daily.cli("report")
+    daily.cli("report", "--evaluation", newest)
     run(daily, 1, 2)
     assert daily.endpoint.stats["requests"] == sent
     write_day(daily, 2, 3)

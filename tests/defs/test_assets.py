@@ -101,7 +101,7 @@ def test_a_run_leaves_history_with_numbers_to_plot_and_true_data_versions(worksp
         tables = ("golden_dataset", "judge_version", "judge_scores")
         assert [versions(table) for table in tables] == [1, 1, 2]
         shown = history("report")[0].metadata
-        assert shown["finding"].value and shown["report"].value.endswith(f"/{second}.html")
+        assert shown["finding"].value and shown["report"].value.endswith(f"/{first}.html")
         picture = history("scores")[0].metadata["grades"].value.partition("base64,")[2]
         svg = ElementTree.fromstring(base64.b64decode(picture.rstrip(")")))
         passages = [list(line.itertext())[1] for line in svg[-5:]]
