@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed peers     us, Phoenix and a bare openai client
     python -m benchmarks.speed repeat    a repeat and a gate of 64 cases, against bare imports
-    python -m benchmarks.speed scale     a first run and a repeat: 30,000 cases against 3,000
+    python -m benchmarks.speed scale     a first run and a repeat of 3,000 and 30,000 cases, or --cases
     python -m benchmarks.speed history   the 100th evaluation of a dataset against the second
 
 Keep the machine otherwise idle. `peers` installs Phoenix in a temporary environment.
@@ -151,11 +151,11 @@ def repeat(scratch, cases=64, rounds=9):
         print(f"| {name} | {one.seconds:.2f} | {ratio:.2f} | {one.requests} |")
 
 
-def scale(scratch, cases=30_000):
+def scale(scratch, cases=None):
     print("| cases | first run: GB | seconds | requests | repeat: GB | seconds | requests |")
     print("|---" * 7 + "|")
     with endpoint(0) as url:
-        for size in (cases // 10, cases):
+        for size in [cases] if cases else [3_000, 30_000]:
             run = project(scratch, url, write(scratch / "cases.jsonl", synthetic(size)))
             both = measure(url, *run), measure(url, *run)
             cells = (f"{one.gigabytes:.2f} | {one.seconds:.0f} | {one.requests:,}" for one in both)

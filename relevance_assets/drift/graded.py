@@ -15,7 +15,7 @@ from relevance_assets.rubrics.measures import places_of
 from relevance_assets.rubrics.metrics import Metrics
 from relevance_assets.stats.metrics import case_metrics
 from relevance_assets.warehouse import comparisons, scores, snapshots
-from relevance_assets.warehouse.database import Database
+from relevance_assets.warehouse.database import Database, release_memory
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ class Graded:
     @cached_property
     def _by_place(self) -> dict[str, pd.DataFrame]:
         """Each metric's value, scored and total, indexed by the case's place in `cases`."""
+        release_memory()  # of the queries that loaded the grades
         found = case_metrics(
             self.cases,
             self.grades,

@@ -15,7 +15,7 @@ import duckdb
 
 from relevance_assets.domain.evaluations import new_id
 from relevance_assets.warehouse import damage, padded_copies
-from relevance_assets.warehouse.database import Database, log_of, opened, release_memory
+from relevance_assets.warehouse.database import Database, log_of, opened, opened_apart
 
 # What people made, which no command deletes and no run could make again.
 _IRREPLACEABLE = {"labels": "label_id", "baselines": "dataset, evaluation_id, pinned_at"}
@@ -37,11 +37,10 @@ def publish(source: Path, link: Path) -> None:
     folder = copies / secrets.token_hex(8)
     folder.mkdir(parents=True)
     draft, copy, new_link = folder / "draft", folder / link.name, folder / "link"
-    release_memory()
     try:
         shutil.copyfile(source, draft)
-        with opened(draft, read_only=True) as db:
-            damage.read_whole(db)
+        with opened_apart(draft) as db:
+            _read_in_little_memory(db)
             has_lost = last is not None and _lacks_part_of(db, last, scratch=folder / "other")
         with draft.open("rb") as file:
             os.fsync(file.fileno())
@@ -56,6 +55,17 @@ def publish(source: Path, link: Path) -> None:
     for other in copies.iterdir():
         if other != folder:
             shutil.rmtree(other, ignore_errors=True)
+
+
+def _read_in_little_memory(db: Database) -> None:
+    """Without a limit, DuckDB would keep the whole file. Only very long texts need more."""
+    try:
+        db.execute("SET memory_limit = '128MB'")
+        damage.read_whole(db)
+    except duckdb.OutOfMemoryException:
+        db.execute("RESET memory_limit")
+        damage.read_whole(db)
+    db.execute("RESET memory_limit")
 
 
 def latest(link: Path) -> Path | None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 
 from relevance_assets.domain.errors import RelevanceError
-from relevance_assets.warehouse.database import Database
+from relevance_assets.warehouse.database import Database, release_memory
 
 IDLE = 0.2  # seconds without a transaction, after which others get their turn
 LONGEST = 2.0  # seconds in all, after which they get it at the end of the next one
@@ -50,6 +50,7 @@ class OpenConnection:
             self._stop_timer()
             self._db = None
             self._file.close()
+        release_memory()
 
     def _stop_timer(self) -> None:
         if self._idle_timer:

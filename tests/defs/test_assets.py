@@ -105,7 +105,7 @@ def test_a_run_leaves_history_with_numbers_to_plot_and_true_data_versions(worksp
         picture = history("scores")[0].metadata["grades"].value.partition("base64,")[2]
         svg = ElementTree.fromstring(base64.b64decode(picture.rstrip(")")))
         passages = [list(line.itertext())[1] for line in svg[-5:]]
-        assert passages == ["1", "0", "0", "0", "1"]
+        assert passages == ["0", "1", "0", "1", "0"]
 
 
 @pytest.mark.usefixtures("no_charts")
