@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed peers     us, Phoenix and a bare openai client
     python -m benchmarks.speed repeat    a repeat and a gate of 64 cases, against bare imports
-    python -m benchmarks.speed scale     a first run and a repeat of 3,000 and 30,000 cases, or --cases
+    python -m benchmarks.speed scale     a first run and a repeat, at 3,000 and 30,000 cases
     python -m benchmarks.speed history   the 100th evaluation of a dataset against the second
 
 Keep the machine otherwise idle. `peers` installs Phoenix in a temporary environment.
