@@ -12,6 +12,7 @@ import pytest
 from relevance_assets.defs.reports import link
 from relevance_assets.defs.server import _listening
 from relevance_assets.project.address import Address, remember
+from relevance_assets.warehouse import evaluations
 from tests.support.processes import RELEVANCE, free_port, graphql, start, ui, until
 from tests.support.project import case
 
@@ -54,7 +55,8 @@ def test_a_prompt_edit_a_new_model_and_its_revert_are_exactly_three_runs(workspa
         succeed(url, 1)
         workspace.configure(judge={"model": "judge-b"})
         succeed(url, 2)
-        report = link(workspace.project, workspace.project.state / "reports" / "support.html")
+        with workspace.project.warehouse.open() as db:
+            report = link(workspace.project, evaluations.latest(db, "support"))
         with urllib.request.urlopen(report) as page:
             assert b"judge-b" in page.read()
         with pytest.raises(urllib.error.HTTPError, match="403"):
